@@ -1,0 +1,1 @@
+"""Turns a training run into a bundle, checking each member against its original."""

@@ -1,0 +1,1 @@
+"""Corpora, recipes, models and the cross-validated study."""

@@ -1,0 +1,1 @@
+"""The bundle format: its manifest, and one module for each kind of part."""

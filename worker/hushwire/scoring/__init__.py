@@ -1,0 +1,1 @@
+"""From comments to verdicts: ensembles, policy and spans."""

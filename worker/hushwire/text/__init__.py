@@ -1,0 +1,1 @@
+"""Text to words. Training and serving share every line of it."""
