@@ -1,0 +1,1 @@
+"""The Kafka worker: decoding, the consume loop, publishing and committing, supervision."""

@@ -1,0 +1,208 @@
+"""The worker's sections of the settings. Importing them does not import the Kafka client."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+from pydantic_settings import NoDecode
+
+from hushwire.schema import Schema
+
+
+def _listed(value: object) -> object:
+    """Let a list be written as `a,b`, which is how environment variables usually hold one."""
+    if not isinstance(value, str):
+        return value
+    if value.lstrip().startswith("["):
+        return json.loads(value)
+    return [item.strip() for item in value.split(",") if item.strip()]
+
+
+def _topic(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name):
+        raise ValueError("a topic's name has only letters, digits, dots, hyphens and underscores")
+    return name
+
+
+def _address(address: str) -> str:
+    if not re.fullmatch(r"(\[[^\]]+\]|[\w.-]+)(:\d{1,5})?", address):
+        raise ValueError("write each address as host:port")
+    return address
+
+
+def _allowing(*names: str) -> AfterValidator:
+    """An allow-list, so that no option of a later client can undo the guarantee either."""
+    allowed = {
+        "client_dns_lookup", "client_id", "connections_max_idle_ms", "metadata_max_age_ms",
+        "proxy_url", "receive_buffer_bytes", "reconnect_backoff_max_ms", "reconnect_backoff_ms",
+        "request_timeout_ms", "retry_backoff_ms", "send_buffer_bytes", *names,
+    }  # fmt: skip
+
+    def check(options: dict[str, object]) -> dict[str, object]:
+        if refused := sorted(options.keys() - allowed):
+            raise ValueError(
+                f"{', '.join(refused)} is unknown, or would change the delivery guarantee. "
+                f"These can be set: {', '.join(sorted(allowed))}"
+            )
+        return options
+
+    return AfterValidator(check)
+
+
+LISTED = BeforeValidator(_listed)
+Names = Annotated[tuple[str, ...], NoDecode, LISTED]
+Topic = Annotated[str, AfterValidator(_topic)]
+Address = Annotated[str, AfterValidator(_address)]
+Function = Annotated[str, Field(pattern=r"^[\w.]+:\w+$")]
+Options = dict[str, Annotated[int | str, Field(union_mode="left_to_right")]]
+Scalar = str | bool | int
+Protocol = Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]
+
+_CONSUMER_OPTIONS = _allowing(
+    "client_rack", "fetch_max_bytes", "fetch_max_wait_ms", "fetch_min_bytes",
+    "heartbeat_interval_ms", "max_partition_fetch_bytes", "max_poll_interval_ms",
+    "session_timeout_ms",
+)  # fmt: skip
+_PRODUCER_OPTIONS = _allowing(
+    "compression_type", "delivery_timeout_ms", "max_block_ms", "transaction_timeout_ms"
+)
+
+
+class KafkaSettings(Schema):
+    bootstrap_servers: Annotated[tuple[Address, ...], NoDecode, LISTED] = Field(
+        ("localhost:9092",), min_length=1, description="Brokers, as host:port."
+    )
+    group_id: str = Field("hushwire", min_length=1, description="The consumer group.")
+    delivery: Literal["at-least-once", "exactly-once"] = Field(
+        "at-least-once", description="Whether a fault may repeat a verdict."
+    )
+    start: Literal["earliest", "latest"] = Field(
+        "earliest", description="Where a group with no committed offsets begins."
+    )
+    instance_id: str | None = Field(
+        None, pattern=r"^[\w.-]{1,200}$", description="A name unique to this static member."
+    )
+    connect_seconds: float = Field(10, gt=0, description="How long to try to reach a broker.")
+    security_protocol: Protocol | None = Field(
+        None, description="By default, TLS is on as soon as any ssl_ or sasl_ key is set."
+    )
+    ssl_ca_file: Path | None = Field(None, description="Trusted authorities; else the system's.")
+    ssl_cert_file: Path | None = Field(None, description="The client's certificate (mutual TLS).")
+    ssl_key_file: Path | None = Field(None, description="That certificate's private key.")
+    ssl_key_password: SecretStr | None = Field(None, description="That key's password.")
+    ssl_key_password_file: Path | None = Field(None, description="A file that holds it.")
+    ssl_check_hostname: bool = Field(True, description="A certificate must name its broker.")
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] | None = (
+        Field(None, description="How to log in.")
+    )
+    sasl_username: str | None = Field(None, description="The user, for PLAIN and SCRAM.")
+    sasl_password: SecretStr | None = Field(None, description="That user's password.")
+    sasl_password_file: Path | None = Field(None, description="A file that holds it.")
+    sasl_token_provider: Function | None = Field(
+        None, description="A module:function that returns an OAUTHBEARER token."
+    )
+    consumer: Annotated[Options, _CONSUMER_OPTIONS] = Field(
+        {}, repr=False, description="Further options of kafka-python's consumer."
+    )
+    producer: Annotated[Options, _PRODUCER_OPTIONS] = Field(
+        {}, repr=False, description="Further options of its producer."
+    )
+
+    @property
+    def protocol(self) -> Protocol:
+        if self.security_protocol:
+            return self.security_protocol
+        if self.sasl_mechanism:
+            return "SASL_SSL"
+        return "SSL" if self._uses("ssl_") else "PLAINTEXT"
+
+    def _uses(self, prefix: str) -> bool:
+        return any(getattr(self, key) for key in self.model_fields_set if key.startswith(prefix))
+
+    @model_validator(mode="after")
+    def _security_is_whole(self) -> Self:
+        if self._uses("ssl_") and not self.protocol.endswith("SSL"):
+            raise ValueError(f"the ssl_ keys have no effect with {self.protocol}")
+        if self.ssl_key_file and not self.ssl_cert_file:
+            raise ValueError("ssl_key_file needs ssl_cert_file")
+        if (self._uses("sasl_") or "SASL" in self.protocol) and not self.sasl_mechanism:
+            raise ValueError("sasl_mechanism is missing")
+        if self.sasl_mechanism and "SASL" not in self.protocol:
+            raise ValueError(f"sasl_mechanism has no effect with {self.protocol}")
+        for secret in ("sasl_password", "ssl_key_password"):
+            if getattr(self, secret) and getattr(self, f"{secret}_file"):
+                raise ValueError(f"set either {secret} or {secret}_file, not both")
+        if self.sasl_mechanism == "OAUTHBEARER":
+            if not self.sasl_token_provider:
+                raise ValueError("OAUTHBEARER needs sasl_token_provider")
+        elif self.sasl_mechanism and not (self.sasl_username and self._uses("sasl_password")):
+            raise ValueError(f"{self.sasl_mechanism} needs sasl_username and sasl_password")
+        return self
+
+
+class InputSettings(Schema):
+    topics: Annotated[tuple[Topic, ...], NoDecode, LISTED] = Field(
+        ("comments",), min_length=1, description="The topics to moderate."
+    )
+    pattern: re.Pattern[str] | None = Field(
+        None, description="Or a regular expression that their whole names match."
+    )
+    format: Literal["json", "text"] = Field("json", description="What a record's value is.")
+    decoder: Function | None = Field(None, description="A module:function for any other format.")
+    text_fields: Names = Field(
+        ("text",), min_length=1, description="Paths of the text, such as after.body."
+    )
+    id_field: str = Field("id", description="The path of the comment's id.")
+    community_field: str | None = Field(
+        None, description="The path of its community, which picks the policy's overrides."
+    )
+    only: dict[str, Scalar | tuple[Scalar, ...]] = Field(
+        {}, description="Paths and the values they must have; other records are skipped."
+    )
+
+    def reads(self, topic: str) -> bool:
+        return bool(self.pattern.fullmatch(topic)) if self.pattern else topic in self.topics
+
+    @model_validator(mode="after")
+    def _one_way_in(self) -> Self:
+        if self.pattern and "topics" in self.model_fields_set:
+            raise ValueError("set either topics or pattern, not both")
+        if self.format == "text" and (self.decoder or self.only or self.community_field):
+            raise ValueError('format "text" has no use for decoder, only or community_field')
+        return self
+
+
+class OutputSettings(Schema):
+    flagged_topic: Topic = Field("comments.flagged", description="Gets the flagged comments.")
+    dead_letter_topic: Topic = Field(
+        "comments.dead-letter", description="Gets the records that could not be scored."
+    )
+    verdict_topic: Topic | None = Field(None, description="Gets a verdict for every comment.")
+    fields: Names = Field((), description='Paths to copy into a verdict, or "*" for all.')
+    include_text: bool = Field(True, description="Whether any output may hold a comment's text.")
+    create_topics: bool = Field(True, description="Create the output topics that are missing.")
+    retention_days: float = Field(7, gt=0, description="The retention of topics so created.")
+
+    @property
+    def topics(self) -> list[str]:
+        named = (self.flagged_topic, self.dead_letter_topic, self.verdict_topic)
+        return [topic for topic in named if topic]
+
+    @model_validator(mode="after")
+    def _topics_differ(self) -> Self:
+        if len(set(self.topics)) < len(self.topics):
+            raise ValueError("each output needs a topic of its own")
+        return self
+
+
+class WorkerSettings(Schema):
+    processes: int = Field(1, ge=1, le=256, description="Members of the group to run here.")
+    until_idle: float | None = Field(
+        None, ge=0, description="Exit after being caught up for this many seconds."
+    )
+    batch_seconds: float = Field(0.25, gt=0, le=2, description="The time a batch is sized to take.")
+    stuck_seconds: float = Field(
+        120, gt=0, description="/healthz fails when the loop has not turned for this long."
+    )
