@@ -1,10 +1,11 @@
 """What a user may say about a table, where the file does not settle it."""
 
 from pathlib import PurePath
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import field_validator
+from pydantic import ValidationError, field_validator
 
+from hushwire.errors import HushwireError, explain
 from hushwire.schema import Schema
 
 Format = Literal["csv", "tsv", "jsonl", "parquet", "lines"]
@@ -30,6 +31,13 @@ class ReadOptions(Schema):
     separator: str | None = None
     encoding: str | None = None
     text_column: str | None = None
+
+    @classmethod
+    def from_flags(cls, **flags: str | None) -> Self:
+        try:
+            return cls.model_validate(flags)
+        except ValidationError as error:
+            raise HushwireError(f"--{explain(error)}.") from None
 
     @field_validator("separator")
     @classmethod
