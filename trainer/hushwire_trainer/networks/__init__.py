@@ -1,0 +1,1 @@
+"""Neural networks over fixed word vectors: building, fitting and saving them."""

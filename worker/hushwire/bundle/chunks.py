@@ -1,0 +1,82 @@
+"""Feeds comments of any number and length to a network, a small matrix at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from hushwire.arrays import Floats, Ids, Indices
+from hushwire.bundle.parts import Part, Shelf
+from hushwire.schema import Schema
+from hushwire.text.batch import Batch, Pipeline
+from hushwire.text.tokens import Tokens
+
+Long = Literal["truncate", "windows"]
+Forward = Callable[[Ids, Ids], Floats]
+"""From a matrix of ids, padded on the right, and its rows' lengths, to a row of margins each."""
+
+
+class Reading(Schema):
+    """How a network meets a comment of more than `window` words.
+
+    It either reads only the first words, or reads overlapping windows and keeps each label's
+    highest margin.
+    """
+
+    window: int
+    long: Long
+
+
+def pad(tokens: Tokens) -> tuple[Ids, Ids]:
+    """What `Forward` takes. Recurrent layers read an empty row as one step of `PADDING`."""
+    lengths = np.maximum(tokens.lengths, 1).astype(np.int32)
+    return tokens.padded(int(lengths.max())), lengths
+
+
+def by_length(lengths: Indices, words: int) -> Iterator[Indices]:
+    """Groups of rows of like length. Padded, each holds at most `words` words, or else one row."""
+    order = np.argsort(lengths, kind="stable")
+    stop = len(order)
+    while stop:
+        longest = max(int(lengths[order[stop - 1]]), 1)
+        start = max(stop - max(words // longest, 1), 0)
+        yield order[start:stop]
+        stop = start
+
+
+def in_chunks(forward: Forward, tokens: Tokens, labels: int, words: int) -> Floats:
+    """The margins of every row, in order."""
+    if len(tokens) == 1:
+        return forward(*pad(tokens))
+    margins = np.empty((len(tokens), labels), np.float32)
+    for rows in by_length(tokens.lengths, words):
+        margins[rows] = forward(*pad(tokens.take(rows)))
+    return margins
+
+
+@dataclass(frozen=True)
+class Network:
+    """A member that is a neural network, whichever library runs it."""
+
+    pipeline: Pipeline
+    reading: Reading
+    forward: Forward
+    labels: int
+    chunk_words: int
+
+    @classmethod
+    def of(cls, part: Part, shelf: Shelf, forward: Forward, labels: int, words: int) -> "Network":
+        reading = Reading.model_validate(part.options["reading"])
+        return cls(shelf.get(part.uses["pipeline"]), reading, forward, labels, words)
+
+    def margins(self, batch: Batch) -> Floats:
+        tokens = batch.shared(self.pipeline.tokens)
+        if self.reading.long == "truncate":
+            return self._read(tokens.truncated(self.reading.window))
+        windows, firsts = tokens.windows(self.reading.window)
+        margins = self._read(windows)
+        return margins if windows is tokens else np.maximum.reduceat(margins, firsts)
+
+    def _read(self, tokens: Tokens) -> Floats:
+        return in_chunks(self.forward, tokens, self.labels, self.chunk_words)
