@@ -35,14 +35,20 @@ def pad(tokens: Tokens) -> tuple[Ids, Ids]:
 
 
 def by_length(lengths: Indices, words: int) -> Iterator[Indices]:
-    """Groups of rows of like length. Padded, each holds at most `words` words, or else one row."""
-    order = np.argsort(lengths, kind="stable")
-    stop = len(order)
-    while stop:
-        longest = max(int(lengths[order[stop - 1]]), 1)
-        start = max(stop - max(words // longest, 1), 0)
+    """Groups of rows of like length, longest first.
+
+    Once padded, a group has at most `words` words, unless it is one row. At most an eighth of that
+    many are padding, so that a small batch is not all padded out to its longest comment.
+    """
+    order = np.argsort(-lengths, kind="stable")
+    ordered = np.maximum(lengths[order], 1)
+    start = 0
+    while start < len(order):
+        longest = int(ordered[start])
+        padding = (longest - ordered[start : start + max(words // longest, 1)]).cumsum()
+        stop = start + int(padding.searchsorted(words // 8, "right"))
         yield order[start:stop]
-        stop = start
+        start = stop
 
 
 def in_chunks(forward: Forward, tokens: Tokens, labels: int, words: int) -> Floats:
