@@ -126,7 +126,8 @@ class DelimitedReader:
         # Padding or trimming it would hide a comment that was split in two.
         raise self._fault(
             row,
-            f"has {len(cells)} cells, but the header has {width}. Put quotes around a cell that "
+            f"has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header has {width}. "
+            "Put quotes around a cell that "
             f"holds {self.layout.separator!r} or a line break, name another separator with "
             "--separator, or read whole lines with --format lines.",
         )

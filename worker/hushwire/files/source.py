@@ -95,7 +95,7 @@ class Source:
                 )
             text += self._utf8()
             end = _after_last_line(text)
-        end = end or len(text)
+        end = len(text) if self._ended else end
         lines, self._pending = text[:end], text[end:]
         try:
             strings(lines, np.array([0, end])).validate(full=True)
@@ -107,7 +107,7 @@ class Source:
 
     def _utf8(self) -> bytes:
         chunk = self.raw()
-        self._ended = not chunk
+        self._ended = len(chunk) < BLOCK_BYTES
         if self._encoding:
             try:
                 chunk = self._decoder.decode(chunk, self._ended).encode()

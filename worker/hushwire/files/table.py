@@ -142,5 +142,5 @@ def _looks_like_header(layout: Layout) -> bool:
     if extent(layout.columns) < 2:
         return False
     if layout.named:
-        return not layout.spaced or layout.fit == 1
+        return not layout.spaced or (layout.fit == 1 and not layout.title_rows)
     return layout.fit == 1 and not layout.spaced and max(map(len, layout.columns)) <= 40
