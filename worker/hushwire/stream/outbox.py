@@ -1,0 +1,61 @@
+"""The messages of one batch for one topic: fitted to its limit, partitioned and packed."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from kafka import TopicPartition
+
+from hushwire.stream import wire
+from hushwire.stream.clients import UnavailableError
+from hushwire.stream.kernels import hash_keys
+from hushwire.stream.producer import Parcel
+from hushwire.stream.records import Envelope
+from hushwire.stream.topics import OutputTopic
+
+_PARCEL_BYTES = 1 << 20
+
+
+class Outbox:
+    def __init__(self, topic: OutputTopic) -> None:
+        self.topic = topic
+        self.truncated = 0
+        self._room = topic.max_bytes - wire.BATCH_OVERHEAD - wire.RECORD_OVERHEAD
+        self._entries: list[tuple[int, bytes | None, int, bytes]] = []
+
+    def offer(self, row: int, source: Envelope, message: wire.Message) -> bool:
+        """Take the message for the batch's record `row`, unless it is too large for the topic."""
+        if message[0] is None and self.topic.compacted:
+            # A compacted topic refuses a record with no key.
+            message = (f"{source.topic}/{source.partition}/{source.offset}".encode(), *message[1:])
+        encoded = wire.encode(message)
+        if len(encoded) > self._room:
+            return False
+        self._entries.append((row, message[0], source.partition, encoded))
+        return True
+
+    def shorten(self, row: int, source: Envelope, forms: Iterator[wire.Message]) -> None:
+        """Take the first of some ever shorter forms that fits."""
+        if not any(self.offer(row, source, form) for form in forms):
+            raise UnavailableError(
+                f'max.message.bytes of the topic "{self.topic.name}" is too small for any verdict.'
+            )
+        self.truncated += 1
+
+    def parcels(self) -> list[Parcel]:
+        """Keys go where Kafka's own producer sends them. Keyless records keep their order too."""
+        if not self._entries:
+            return []
+        self._entries.sort(key=lambda entry: entry[0])
+        keys = [entry[1] or b"" for entry in self._entries]
+        hashes = hash_keys(np.frombuffer(b"".join(keys), np.uint8), np.array(list(map(len, keys))))
+        by_partition = defaultdict(list)
+        for (_, key, origin, encoded), hashed in zip(self._entries, hashes.tolist(), strict=True):
+            by_partition[(origin if key is None else hashed) % self.topic.partitions].append(
+                encoded
+            )
+        return [
+            Parcel(TopicPartition(self.topic.name, partition), count, body)
+            for partition, records in by_partition.items()
+            for count, body in wire.pack(records, min(self.topic.max_bytes, _PARCEL_BYTES))
+        ]

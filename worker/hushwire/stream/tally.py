@@ -1,0 +1,73 @@
+"""Telling the operator what became of each committed batch."""
+
+import logging
+import time
+from collections import Counter
+
+import numpy as np
+
+from hushwire.stream.decoding import Decoded, field_names
+from hushwire.stream.judging import Judged
+from hushwire.stream.records import Records
+from hushwire.telemetry import catalogue
+from hushwire.telemetry.metrics import Metrics
+
+log = logging.getLogger(__name__)
+
+_ENOUGH_RECORDS = 10
+_NEARLY_ALL = 0.9
+_REPEAT_SECONDS = 30
+
+
+class Tally:
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._scored_any = False
+        self._window: Counter[str] = Counter()
+        self._quiet_until: dict[str, float] = {}
+
+    def count(self, records: Records, decoded: Decoded, judged: Judged) -> None:
+        metrics, faults = self._metrics, decoded.faults | judged.faults
+        for verdicts in judged.verdicts:
+            metrics.judged(verdicts)
+        metrics.add(catalogue.COMMENTS, len(faults), "dead_letter")
+        metrics.add(catalogue.COMMENTS, decoded.skipped, "skipped")
+        metrics.add(catalogue.COMMENTS, len(decoded.tombstones), "tombstone")
+        for reason, count in Counter(fault.reason for fault in faults.values()).items():
+            metrics.add(catalogue.DEAD_LETTERS, count, reason)
+        stamps = records.timestamps
+        metrics.observe(catalogue.AGE, np.maximum(time.time() - stamps[stamps >= 0] / 1000, 0))
+
+        scored = len(decoded.texts) - len(judged.faults)
+        self._scored_any |= scored > 0
+        self._window.update(scored=scored, dead=len(faults), skipped=decoded.skipped)
+        details: dict[str, object] = {}
+        if faults:
+            row = next(iter(faults))
+            [source] = records.envelopes([row])
+            place = f"{source.topic}:{source.partition}@{source.offset}"
+            seen = field_names(decoded.documents[row])
+            details = {"reason": faults[row].detail, "source": place, "fields_seen": seen}
+            self._say(logging.WARNING, "dead letters", {"count": len(faults), **details})
+        self._look_for_wrong_settings(decoded, details)
+
+    def _look_for_wrong_settings(self, decoded: Decoded, details: dict[str, object]) -> None:
+        dead, comments = self._window["dead"], self._window["dead"] + self._window["scored"]
+        if comments >= _ENOUGH_RECORDS:
+            if dead >= _NEARLY_ALL * comments:
+                message = "nearly every record is a dead letter: check the input settings"
+                self._say(logging.ERROR, message, details)
+            self._window.clear()
+        elif (
+            decoded.skipped
+            and not self._scored_any
+            and self._window["skipped"] >= 10 * _ENOUGH_RECORDS
+        ):
+            message = "every record so far has been skipped: check input.only"
+            self._say(logging.WARNING, message, {"fields_seen": field_names(decoded.documents[0])})
+
+    def _say(self, level: int, message: str, details: dict[str, object]) -> None:
+        now = time.monotonic()
+        if now >= self._quiet_until.get(message, now):
+            self._quiet_until[message] = now + _REPEAT_SECONDS
+            log.log(level, message, extra=details)

@@ -1,0 +1,87 @@
+"""Every metric, declared once. No label takes its value from a comment."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    kind: Literal["counter", "gauge", "info", "histogram"]
+    help: str
+    labels: tuple[str, ...] = ()
+    buckets: tuple[float, ...] = ()
+
+
+OUTCOMES = ("allow", "review", "remove", "dead_letter", "skipped", "tombstone")
+DeadLetterReason = Literal[
+    "not_utf8", "not_json", "schema_registry", "bad_field", "decoder_failed", "scoring_failed",
+    "original_gone",
+]  # fmt: skip
+
+COMMENTS = Metric("hushwire_comments_total", "counter", "Records handled.", ("outcome",))
+FLAGS = Metric(
+    "hushwire_flags_total",
+    "counter",
+    "Flagged comments that passed a label's threshold.",
+    ("label", "action"),
+)
+DEAD_LETTERS = Metric(
+    "hushwire_dead_letters_total", "counter", "Records that could not be scored.", ("reason",)
+)
+LOST = Metric(
+    "hushwire_records_lost_total",
+    "counter",
+    "Offsets that retention deleted before they were read.",
+)
+UNREADABLE = Metric(
+    "hushwire_unreadable_comments_total", "counter", "Comments not in the model's language."
+)
+TRUNCATED = Metric(
+    "hushwire_truncated_outputs_total", "counter", "Outputs shortened to fit their topic's limit."
+)
+RETRIES = Metric(
+    "hushwire_retries_total", "counter", "Times that a failure made the worker try again."
+)
+RESTARTS = Metric(
+    "hushwire_process_restarts_total", "counter", "Worker processes that died and were replaced."
+)
+LAG = Metric(
+    "hushwire_lag_records",
+    "gauge",
+    "Records past the last commit, in each assigned partition.",
+    ("topic", "partition"),
+)
+AGE = Metric(
+    "hushwire_comment_age_seconds",
+    "histogram",
+    "Time from a record's timestamp until its verdict was published.",
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600),
+)
+STEP_SECONDS = Metric(
+    "hushwire_step_seconds_total", "counter", "Time spent in each step and member.", ("step",)
+)
+SETTLED = Metric(
+    "hushwire_settled_comments_total",
+    "counter",
+    "Comments that each stage of the cascade settled, counting from 1.",
+    ("stage",),
+)
+SCORE = Metric(
+    "hushwire_score",
+    "histogram",
+    "Scores of all comments.",
+    ("label",),
+    (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99),
+)
+WORDS = Metric("hushwire_words_total", "counter", "Words scored.")
+UNKNOWN_WORDS = Metric(
+    "hushwire_unknown_words_total", "counter", "Words that are not in the model's vocabulary."
+)
+MODEL = Metric(
+    "hushwire_model_info", "info", "What is serving; always 1.", ("model", "policy", "device")
+)
+
+CATALOGUE = {
+    metric.name: metric for metric in list(globals().values()) if isinstance(metric, Metric)
+}
