@@ -1,6 +1,8 @@
 """From the Keras model of a training run to the ONNX graph of a bundle."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -10,11 +12,11 @@ import tf2onnx
 from onnx import TensorProto, helper
 
 from hushwire.arrays import Floats, Ids
-from hushwire.bundle.chunks import Network
+from hushwire.bundle.chunks import Network, in_chunks
 from hushwire.bundle.parts import Member, Part, Shelf
 from hushwire.text.tokens import PADDING
 from hushwire_export.keras_layout import split
-from hushwire_export.onnx_readers import Graph, folded_convolution, recurrence
+from hushwire_export.onnx_readers import Graph, folded_convolution, rectified, recurrence
 
 OPSET = 17
 CHUNK_WORDS = 8192
@@ -23,14 +25,31 @@ CHUNK_WORDS = 8192
 def convert(part: Part, shelf: Shelf, folder: Path) -> Part:
     """Write the network into the bundle `folder`. The parts that it uses are not copied.
 
-    The weights are also kept as plain arrays, in Keras's order. The worker folds a convolution
-    from them, and the trainer can rebuild the model to adapt it.
+    `onnx` is the whole network. A CNN also has `head`, the layers after its max-pooling. `weights`
+    holds plain arrays in Keras's order: the worker folds a convolution from them, and the trainer
+    rebuilds the model to adapt it.
     """
     source = shelf.path(part, "keras")
     model = keras.saving.load_model(source)
     files = {"onnx": f"{source.stem}.onnx", "weights": f"{source.stem}.weights.npz"}
-    onnx.save(_to_onnx(model), folder / files["onnx"])
     np.savez(folder / files["weights"], *model.get_weights())
+    reader, head = split(model)
+    call = _function(head)
+    rest, _ = tf2onnx.convert.from_function(call, call.input_signature, opset=OPSET)
+    labels = head.output.shape[1]
+
+    whole = Graph()
+    ids = whole.input("ids", TensorProto.INT32, ["rows", "steps"])
+    if isinstance(reader, keras.layers.Conv1D):
+        given = [rectified(whole, folded_convolution(whole, ids, reader), reader)]
+        files["head"], short = f"{source.stem}.head.onnx", Graph()
+        pooled = short.input("pooled", TensorProto.FLOAT, ["rows", reader.filters])
+        _save(short, [rectified(short, pooled, reader)], rest, labels, folder / files["head"])
+    else:
+        given = [recurrence(whole, ids, reader)]
+        if reader.return_sequences:
+            given.append(whole.add("Cast", ids, to=TensorProto.BOOL))
+    _save(whole, given, rest, labels, folder / files["onnx"])
     return part.model_copy(update={"files": files})
 
 
@@ -38,15 +57,16 @@ def original(part: Part, shelf: Shelf) -> Member:
     """The run's model as plain Keras computes it, to check the converted one against."""
     model = keras.saving.load_model(shelf.path(part, "keras"))
     table = shelf.get(part.uses["vectors"])
-    call = _traced(model)
+    call = _function(model).get_concrete_function()
 
     def forward(ids: Ids, lengths: Ids) -> Floats:
         return np.asarray(call(table.rows(ids), ids != PADDING))
 
-    return Network.of(part, shelf, forward, model.output.shape[1], CHUNK_WORDS)
+    read = partial(in_chunks, forward, labels=model.output.shape[1], words=CHUNK_WORDS)
+    return Network.of(part, shelf, read)
 
 
-def _traced(model: keras.Model) -> tf.types.experimental.PolymorphicFunction:
+def _function(model: keras.Model) -> Any:
     return tf.function(
         lambda *inputs: model(list(inputs), training=False),
         input_signature=[tf.TensorSpec(x.shape, x.dtype, x.name) for x in model.inputs],
@@ -54,37 +74,21 @@ def _traced(model: keras.Model) -> tf.types.experimental.PolymorphicFunction:
     )
 
 
-def _to_onnx(model: keras.Model) -> onnx.ModelProto:
-    """The reader as written by hand, followed by the head as tf2onnx converts it."""
-    reader, head = split(model)
-    call = _traced(head)
-    converted, _ = tf2onnx.convert.from_function(call, call.input_signature, opset=OPSET)
-    rest = converted.graph
-
-    graph = Graph()
-    ids = graph.input("ids", TensorProto.INT32, ["rows", "steps"])
-    read = folded_convolution if isinstance(reader, keras.layers.Conv1D) else recurrence
-    given = [read(graph, ids, reader)]
-    if len(rest.input) == 2:
-        given.append(graph.add("Cast", ids, to=TensorProto.BOOL))
+def _save(front: Graph, given: list[str], rest: onnx.ModelProto, labels: int, path: Path) -> None:
+    """Write `front`, followed by `rest` with the values `given` as its inputs."""
     joints = [
         helper.make_node("Identity", [value], [wanted.name])
-        for value, wanted in zip(given, rest.input, strict=True)
+        for value, wanted in zip(given, rest.graph.input, strict=True)
     ]
-    last = helper.make_node("Identity", [rest.output[0].name], ["margins"])
-    whole = helper.make_graph(
-        [*graph.nodes, *joints, *rest.node, last],
+    last = helper.make_node("Identity", [rest.graph.output[0].name], ["margins"])
+    graph = helper.make_graph(
+        [*front.nodes, *joints, *rest.graph.node, last],
         "network",
-        graph.inputs,
-        [
-            helper.make_tensor_value_info(
-                "margins", TensorProto.FLOAT, ["rows", head.output.shape[1]]
-            )
-        ],
-        [*graph.constants, *rest.initializer],
+        front.inputs,
+        [helper.make_tensor_value_info("margins", TensorProto.FLOAT, ["rows", labels])],
+        [*front.constants, *rest.graph.initializer],
     )
-    joined = helper.make_model(
-        whole, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=converted.ir_version
-    )
-    onnx.checker.check_model(joined)
-    return joined
+    opsets = [helper.make_opsetid("", OPSET)]
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=rest.ir_version)
+    onnx.checker.check_model(model)
+    onnx.save(model, path)

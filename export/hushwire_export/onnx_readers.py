@@ -46,9 +46,8 @@ class Graph:
 
 
 def folded_convolution(graph: Graph, ids: str, layer: keras.Layer) -> str:
-    """Max-pooled and rectified filters, from one table per tap: see `hushwire.bundle.network`."""
-    kernel, bias = layer.get_weights()
-    taps, _, filters = kernel.shape
+    """What `hushwire.bundle.folding.pool` gives, in a form that a GPU can run."""
+    taps, _, filters = layer.kernel.shape
     steps = graph.add("Transpose", ids)
     edge = [graph.add("Mul", graph.add("Slice", steps, [0], [1]), np.int32(0))] * (taps // 2)
     wide = graph.add("Concat", *edge, steps, *edge, axis=0)
@@ -58,7 +57,12 @@ def folded_convolution(graph: Graph, ids: str, layer: keras.Layer) -> str:
         shifted = graph.add("Slice", wide, [tap], [tap + 1 - taps or END])
         rows = graph.add("Gather", table, shifted)
         total = graph.add("Add", total, rows) if total else rows
-    pooled = graph.add("ReduceMax", total, axes=[0], keepdims=0)
+    return graph.add("ReduceMax", total, axes=[0], keepdims=0)
+
+
+def rectified(graph: Graph, pooled: str, layer: keras.Layer) -> str:
+    """A convolution's bias and ReLU, which can wait until after max-pooling."""
+    _, bias = layer.get_weights()
     return graph.add("Relu", graph.add("Add", pooled, bias))
 
 

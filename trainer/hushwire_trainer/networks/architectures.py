@@ -42,8 +42,11 @@ def rectified_maximum(steps: Tensor, mask: Tensor) -> Tensor:
 
 
 def maximum(states: Tensor, mask: Tensor) -> Tensor:
-    """A recurrent state is above -1, and zero on padding, so padding moved to -1 never wins."""
-    return ops.max(states + (_column(mask) - 1), axis=1)
+    """A recurrent state is above -1, and zero on padding, so padding moved to -1 never wins.
+
+    The floor is for an empty row, which may or may not have padding after its one step.
+    """
+    return ops.maximum(ops.max(states + (_column(mask) - 1), axis=1), -1)
 
 
 def convolved(states: Tensor, mask: Tensor) -> Tensor:

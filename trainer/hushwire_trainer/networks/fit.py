@@ -37,6 +37,8 @@ def fit_network(
     `targets` has a column per label, with NaN for unknown. `after_epoch` is given the epoch's
     number, from 1, its mean loss, and the model as it would be returned at that point.
     """
+    if not len(tokens):
+        raise HushwireError(f"there are no rows to fit {settings.encoder} to.")
     keras.utils.set_random_seed(seed)
     model = build_network(settings, table.width, targets.shape[1])
     if start is not None:
@@ -138,4 +140,4 @@ def _training_step(
         per_label,
         per_label,
     ]
-    return tf.function(step, input_signature=signature, autograph=False), averages
+    return tf.function(step, autograph=False).get_concrete_function(*signature), averages

@@ -36,7 +36,7 @@ def read(layer: keras.Layer, vectors: Tensor, words: Tensor, lengths: Tensor) ->
     if is_gru:
         # Of a GRU's second bias, only the candidate's third has to wait for the reset gate.
         inner = biases[:, 1]
-        biases = biases[:, 0] + inner * np.repeat(np.float32([1, 1, 0]), units)
+        biases = biases[:, 0] + inner * tf.repeat([1.0, 1.0, 0.0], units)
     projected = vectors @ tf.concat([way.kernel.value for way in ways], axis=1)
     weights = [
         projected + tf.reshape(biases, [-1]),
@@ -90,7 +90,8 @@ def _pooled_taps(taps: int, words: Ids, projected: Floats) -> tuple[Floats, Pull
         places, d_table = sums.argmax(axis=1), np.zeros_like(table)
         for tap in range(taps):
             winners = np.take_along_axis(wide, places + tap, axis=1)
-            np.add.at(d_table, (winners, tap, np.arange(table.shape[2])), d_pooled)
+            entries = (winners * taps + tap) * table.shape[2] + np.arange(table.shape[2])
+            np.add.at(d_table.reshape(-1), entries.ravel(), d_pooled.ravel())
         return [d_table.reshape(projected.shape)]
 
     return sums.max(axis=1), pullback

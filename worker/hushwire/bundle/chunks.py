@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from pydantic import PositiveInt
 
 from hushwire.arrays import Floats, Ids, Indices
 from hushwire.bundle.parts import Part, Shelf
@@ -24,7 +25,7 @@ class Reading(Schema):
     highest margin.
     """
 
-    window: int
+    window: PositiveInt
     long: Long
 
 
@@ -67,22 +68,18 @@ class Network:
 
     pipeline: Pipeline
     reading: Reading
-    forward: Forward
-    labels: int
-    chunk_words: int
+    read: Callable[[Tokens], Floats]
+    """Gives the margins of rows that fit in a window."""
 
     @classmethod
-    def of(cls, part: Part, shelf: Shelf, forward: Forward, labels: int, words: int) -> "Network":
+    def of(cls, part: Part, shelf: Shelf, read: Callable[[Tokens], Floats]) -> "Network":
         reading = Reading.model_validate(part.options["reading"])
-        return cls(shelf.get(part.uses["pipeline"]), reading, forward, labels, words)
+        return cls(shelf.get(part.uses["pipeline"]), reading, read)
 
     def margins(self, batch: Batch) -> Floats:
         tokens = batch.shared(self.pipeline.tokens)
         if self.reading.long == "truncate":
-            return self._read(tokens.truncated(self.reading.window))
+            return self.read(tokens.truncated(self.reading.window))
         windows, firsts = tokens.windows(self.reading.window)
-        margins = self._read(windows)
+        margins = self.read(windows)
         return margins if windows is tokens else np.maximum.reduceat(margins, firsts)
-
-    def _read(self, tokens: Tokens) -> Floats:
-        return in_chunks(self.forward, tokens, self.labels, self.chunk_words)

@@ -1,7 +1,8 @@
 """Runs an exported network on ONNX Runtime.
 
 A graph takes word ids, and as further inputs the big tables that its file leaves out: either the
-shared vectors, or a convolution folded over them.
+shared vectors, or a convolution folded over them. On a CPU a kernel makes a convolution's look-ups,
+ten times as fast as `Gather` nodes do, and ONNX Runtime runs the layers after them.
 """
 
 from dataclasses import dataclass
@@ -11,67 +12,75 @@ import numpy as np
 from onnxruntime import OrtValue
 
 from hushwire.arrays import Floats, Ids
-from hushwire.bundle.chunks import Network
+from hushwire.bundle.chunks import Network, in_chunks
 from hushwire.bundle.device import is_out_of_memory, open_session
+from hushwire.bundle.folding import fold, pool
 from hushwire.bundle.parts import Member, Part, Shelf
 from hushwire.bundle.vectors import VectorTable
 from hushwire.errors import HushwireError
-from hushwire.text.tokens import PADDING
+from hushwire.text.tokens import Tokens
 
-CHUNK_WORDS = {"cpu": 2048, "cuda": 65536}
-"""Few enough words for a CPU's cache, and enough to fill a GPU."""
-FOLD_WORDS = 1024
-NEVER = -1e30
+CPU_WORDS = 2048
+GPU_WORDS = 65536
+"""Words in a chunk: few enough for a CPU's cache, or enough to fill a GPU."""
+POOLED_ROWS = 1024
 
 
-@dataclass(frozen=True)
 class Graph:
-    """A session, with the tables that it needs already on its device."""
+    """A whole network in one session, with its tables already on the device."""
 
-    session: Any
-    tables: dict[str, Any]
-    recurrent: bool
+    def __init__(self, session: Any, tables: dict[str, Any], words: int) -> None:
+        self._session, self._tables, self._words = session, tables, words
+        self._takes_lengths = any(given.name == "lengths" for given in session.get_inputs())
+        self._labels = session.get_outputs()[0].shape[1]
 
-    def forward(self, ids: Ids, lengths: Ids) -> Floats:
-        """Halves a batch that does not fit in memory, for as long as there is one to halve."""
-        inputs = {"ids": ids, **self.tables}
-        if self.recurrent:
+    def read(self, tokens: Tokens) -> Floats:
+        return in_chunks(self._forward, tokens, self._labels, self._words)
+
+    def _forward(self, ids: Ids, lengths: Ids) -> Floats:
+        """Halves a chunk that does not fit in memory, down to single rows."""
+        inputs = {"ids": ids, **self._tables}
+        if self._takes_lengths:
             inputs["lengths"] = lengths
         try:
-            margins: Floats = self.session.run(["margins"], inputs)[0]
-            return margins
+            return np.asarray(self._session.run(["margins"], inputs)[0])
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
             if len(ids) == 1:
                 raise HushwireError(f"there is no memory to score one comment: {error}") from error
         halves = zip(np.array_split(ids, 2), np.array_split(lengths, 2), strict=True)
-        return np.concatenate([self.forward(*half) for half in halves])
+        return np.concatenate([self._forward(*half) for half in halves])
 
 
-def fold(table: VectorTable, kernel: Floats) -> Floats:
-    """What each word adds to each filter from each tap, as (tap, word, filter).
+@dataclass(frozen=True)
+class Folded:
+    """A convolution on the CPU. Rows are read where they lie, with no sorting or padding."""
 
-    At the middle tap `PADDING` sinks the sum, so that max-pooling needs no mask.
-    """
-    taps = np.empty((len(kernel), len(table), kernel.shape[2]), np.float32)
-    for first in range(0, len(table), FOLD_WORDS):
-        words = slice(first, first + FOLD_WORDS)
-        np.matmul(table.rows(words), kernel, out=taps[:, words])
-    taps[len(kernel) // 2, PADDING] = NEVER
-    return taps
+    taps: Floats
+    head: Any
+
+    def read(self, tokens: Tokens) -> Floats:
+        if len(tokens) <= POOLED_ROWS:
+            pooled = pool(tokens.ids, tokens.starts, tokens.lengths, self.taps)
+            return np.asarray(self.head.run(["margins"], {"pooled": pooled})[0])
+        chunks = np.array_split(np.arange(len(tokens)), -(-len(tokens) // POOLED_ROWS))
+        return np.concatenate([self.read(tokens.take(rows)) for rows in chunks])
 
 
 def load(part: Part, shelf: Shelf) -> Member:
-    session = open_session(shelf.path(part, "onnx"), shelf.device, shelf.threads)
     table: VectorTable = shelf.get(part.uses["vectors"])
-    recurrent = any(given.name == "lengths" for given in session.get_inputs())
     tables: dict[str, Any] = {"codes": table.codes, "scales": table.scales[:, None]}
-    if not recurrent:
+    if "head" in part.files:
         with np.load(shelf.path(part, "weights")) as weights:
-            tables = {f"tap{tap}": rows for tap, rows in enumerate(fold(table, weights["arr_0"]))}
-    if shelf.device == "cuda":
-        tables = {name: OrtValue.ortvalue_from_numpy(rows, "cuda") for name, rows in tables.items()}
-    forward = Graph(session, tables, recurrent).forward
-    labels = session.get_outputs()[0].shape[1]
-    return Network.of(part, shelf, forward, labels, CHUNK_WORDS[shelf.device])
+            taps = fold(table, weights["arr_0"])
+        if shelf.device == "cpu":
+            # So small a graph would only lose time to more threads.
+            head = open_session(shelf.path(part, "head"), "cpu", threads=1)
+            return Network.of(part, shelf, Folded(taps, head).read)
+        tables = {f"tap{tap}": np.ascontiguousarray(taps[:, tap]) for tap in range(taps.shape[1])}
+    session = open_session(shelf.path(part, "onnx"), shelf.device, shelf.threads)
+    if shelf.device == "cpu":
+        return Network.of(part, shelf, Graph(session, tables, CPU_WORDS).read)
+    on_gpu = {name: OrtValue.ortvalue_from_numpy(rows, "cuda") for name, rows in tables.items()}
+    return Network.of(part, shelf, Graph(session, on_gpu, GPU_WORDS).read)

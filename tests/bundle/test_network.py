@@ -1,0 +1,141 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hushwire.bundle import network
+from hushwire.bundle.chunks import by_length
+from hushwire.bundle.device import open_session
+from hushwire.bundle.folding import NEVER, fold, pool
+from hushwire.errors import HushwireError
+from tests.tiny_networks import (
+    LABELS,
+    TABLE,
+    WIDTH,
+    WINDOW,
+    WORDS,
+    TinyShelf,
+    batch_of,
+    exported,
+    random_rows,
+    tokens_of,
+)
+
+ROWS = random_rows([7, 0, 1, 2, WINDOW, 40, 3, 0, 11])
+KERNEL = np.random.default_rng(4).normal(size=(3, WIDTH, 5)).astype(np.float32)
+NO_MEMORY = "Available memory of 1024 is smaller than requested bytes of 4096"
+
+
+@pytest.fixture(params=["cnn", "bigru_max", "attention_bilstm"])
+def shelf(request, tmp_path_factory):
+    return exported(request.param, tmp_path_factory.getbasetemp())[1]
+
+
+@pytest.fixture
+def on_mock_gpu(shelf, monkeypatch):
+    """Loads by the path that a GPU takes, but into a CPU session that holds only so many rows."""
+
+    def load(rows, failure=NO_MEMORY):
+        def open_small(path, device, threads):
+            session = open_session(path, "cpu", threads)
+            run = session.run
+
+            def limited(outputs, inputs):
+                if len(inputs["ids"]) > rows:
+                    raise RuntimeError(failure)
+                return run(outputs, inputs)
+
+            session.run = limited
+            return session
+
+        upload = network.OrtValue.ortvalue_from_numpy
+        monkeypatch.setattr(network, "open_session", open_small)
+        monkeypatch.setattr(network.OrtValue, "ortvalue_from_numpy", lambda x, _: upload(x))
+        return TinyShelf(shelf.folder, shelf.parts, "cuda").get("net")
+
+    return load
+
+
+def test_margins_are_the_same_alone_and_in_a_batch_of_many_chunks(shelf):
+    member = shelf.get("net")
+    alone = np.concatenate([member.margins(batch_of([row])) for row in ROWS])
+    picks = np.random.default_rng(0).integers(len(ROWS), size=2500)
+    together = member.margins(batch_of([ROWS[pick] for pick in picks]))
+    assert np.isfinite(together).all()
+    np.testing.assert_allclose(together, alone[picks], atol=1e-5)
+
+
+def test_no_comments_give_no_rows(shelf):
+    assert shelf.get("net").margins(batch_of([])).shape == (0, LABELS)
+
+
+def test_threads_can_share_a_member(shelf):
+    member, batches = shelf.get("net"), [ROWS[first:] * 20 for first in range(8)]
+    expected = [member.margins(batch_of(rows)) for rows in batches]
+    with ThreadPoolExecutor(4) as threads:
+        found = list(threads.map(member.margins, map(batch_of, batches)))
+    np.testing.assert_array_equal(np.concatenate(found), np.concatenate(expected))
+
+
+def test_long_comment_is_read_in_windows_or_truncated(shelf):
+    (row,) = random_rows([WINDOW + 5])
+    first, last = shelf.get("net").margins(batch_of([row[:WINDOW], row[-WINDOW:]]))
+    (whole,) = shelf.get("net").margins(batch_of([row]))
+    np.testing.assert_allclose(whole, np.maximum(first, last), atol=1e-5)
+
+    options = {"reading": {"window": WINDOW, "long": "truncate"}}
+    truncating = network.load(shelf.parts["net"].model_copy(update={"options": options}), shelf)
+    np.testing.assert_allclose(truncating.margins(batch_of([row]))[0], first, atol=1e-5)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 1000])
+def test_gpu_graph_gives_the_same_margins_however_little_fits(shelf, on_mock_gpu, rows):
+    expected = shelf.get("net").margins(batch_of(ROWS))
+    np.testing.assert_allclose(on_mock_gpu(rows).margins(batch_of(ROWS)), expected, atol=1e-5)
+
+
+def test_no_memory_for_one_comment_is_an_error(on_mock_gpu):
+    with pytest.raises(HushwireError, match="no memory to score one comment"):
+        on_mock_gpu(0).margins(batch_of(ROWS))
+
+
+def test_other_failures_are_not_retried(on_mock_gpu):
+    with pytest.raises(RuntimeError, match="illegal address"):
+        on_mock_gpu(1, "illegal address").margins(batch_of(ROWS))
+
+
+@given(st.lists(st.integers(0, 100)), st.integers(1, 300))
+def test_chunks_hold_every_row_once_within_their_size(lengths, words):
+    lengths = np.array(lengths, np.int64)
+    chunks = list(by_length(lengths, words))
+    assert sorted(row for rows in chunks for row in rows) == list(range(len(lengths)))
+    for rows in chunks:
+        widths = np.maximum(lengths[rows], 1)
+        assert len(rows) == 1 or len(rows) * widths.max() <= words
+        assert (widths.max() - widths).sum() <= words // 8
+
+
+def test_kernel_is_a_max_pooled_convolution():
+    tokens = tokens_of(ROWS)
+    pooled = pool(tokens.ids, tokens.starts, tokens.lengths, fold(TABLE, KERNEL))
+    for row, found in zip(ROWS, pooled, strict=True):
+        vectors = TABLE.rows(np.int32([0, *row, 0]))
+        sums = [np.einsum("tw,twf->f", vectors[at : at + 3], KERNEL) for at in range(len(row))]
+        np.testing.assert_allclose(found, np.max(sums, axis=0) if row else NEVER, 1e-5, 1e-5)
+
+
+@pytest.mark.parametrize("row", [[WORDS], [1, -1]])
+def test_kernel_never_reads_outside_its_table(row):
+    tokens = tokens_of([row])
+    with pytest.raises(IndexError, match="outside the table"):
+        pool(tokens.ids, tokens.starts, tokens.lengths, fold(TABLE, KERNEL))
+
+
+def test_serving_imports_neither_tensorflow_nor_onnx():
+    code = "import sys, hushwire.bundle.network; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"keras", "onnx", "tensorflow"} & set(imported)

@@ -1,0 +1,68 @@
+"""Small networks with random weights, saved as a run and converted as a bundle."""
+
+from functools import cache
+from pathlib import Path
+from tempfile import mkdtemp
+
+import numpy as np
+
+from hushwire.bundle import vectors
+from hushwire.bundle.parts import Shelf
+from hushwire.text.batch import Batch
+from hushwire.text.tokens import Tokens
+
+WORDS, WIDTH, LABELS, WINDOW = 40, 6, 3, 16
+TABLE = vectors.quantise(np.random.default_rng(0).normal(size=(WORDS, WIDTH)).astype(np.float32))
+
+
+def tokens_of(rows):
+    ids = np.array([word for row in rows for word in row], np.int32)
+    return Tokens.from_lengths(ids, np.array([len(row) for row in rows], np.int64))
+
+
+def random_rows(lengths):
+    random = np.random.default_rng(1)
+    return [random.integers(1, WORDS, length).tolist() for length in lengths]
+
+
+def batch_of(rows):
+    return Batch([" ".join(map(str, row)) for row in rows])
+
+
+class Numerals:
+    """A text pipeline for comments that spell out their word ids."""
+
+    def tokens(self, batch):
+        return tokens_of([list(map(int, text.split())) for text in batch.texts])
+
+
+class TinyShelf(Shelf):
+    def get(self, name):
+        return {"numerals": Numerals(), "table": TABLE}.get(name) or super().get(name)
+
+
+@cache
+def random_network(encoder):
+    from hushwire_trainer.networks.architectures import build_network
+    from hushwire_trainer.networks.settings import NetworkSettings
+
+    output = "sigmoid" if encoder == "bigru_max" else "softmax"
+    settings = NetworkSettings(encoder=encoder, units=5, hidden=7, output=output)
+    model = build_network(settings, WIDTH, LABELS)
+    random = np.random.default_rng(2)
+    model.set_weights([random.normal(0, 0.5, weight.shape) for weight in model.weights])
+    return model, settings
+
+
+@cache
+def exported(encoder, temporary):
+    """The shelves of a run and of its bundle. Each has the network as its part `net`."""
+    from hushwire_export.network import convert
+    from hushwire_trainer.networks.files import save_network
+
+    model, settings = random_network(encoder)
+    run, bundle = (Path(mkdtemp(dir=temporary)) for _ in range(2))
+    uses = {"pipeline": "numerals", "vectors": "table"}
+    part = save_network(model, run, "net", settings=settings, window=WINDOW, long="windows", **uses)
+    shelf = TinyShelf(run, {"net": part})
+    return shelf, TinyShelf(bundle, {"net": convert(part, shelf, bundle)})
