@@ -19,7 +19,10 @@ MEASURES = {
 
 
 def measure(
-    targets: ArrayLike, probabilities: ArrayLike, threshold: float = 0.5
+    targets: ArrayLike,
+    probabilities: ArrayLike,
+    threshold: float = 0.5,
+    weights: ArrayLike | None = None,
 ) -> dict[str, float]:
     """The `MEASURES` of one label, from 0 to 1. One that the rows leave undefined is NaN.
 
@@ -29,18 +32,20 @@ def measure(
     known = ~np.isnan(np.asarray(targets, np.float64))
     truth = np.asarray(targets)[known] > 0.5
     scores = np.asarray(probabilities)[known]
+    counts = np.ones(len(truth)) if weights is None else np.asarray(weights, np.float64)[known]
     flagged = scores >= threshold
     ranked = truth.any() and not truth.all()
-    found = {
-        "accuracy": _share(np.sum(flagged == truth), len(truth)),
-        "roc_auc": float(metrics.roc_auc_score(truth, scores)) if ranked else np.nan,
-        "pr_auc": float(metrics.average_precision_score(truth, scores)) if ranked else np.nan,
-    }
+    found = {"accuracy": _share(counts @ (flagged == truth), counts.sum())}
+    for name, area in (
+        ("roc_auc", metrics.roc_auc_score),
+        ("pr_auc", metrics.average_precision_score),
+    ):
+        found[name] = float(area(truth, scores, sample_weight=counts)) if ranked else np.nan
     for name, real, said in [("positive", truth, flagged), ("negative", ~truth, ~flagged)]:
-        hits = np.sum(real & said)
-        found[f"precision_{name}"] = _share(hits, said.sum())
-        found[f"recall_{name}"] = _share(hits, real.sum())
-        found[f"f1_{name}"] = _share(2 * hits, real.sum() + said.sum())
+        hits = counts @ (real & said)
+        found[f"precision_{name}"] = _share(hits, counts @ said)
+        found[f"recall_{name}"] = _share(hits, counts @ real)
+        found[f"f1_{name}"] = _share(2 * hits, counts @ real + counts @ said)
     return found
 
 

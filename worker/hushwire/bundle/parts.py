@@ -4,7 +4,7 @@ A part is a text pipeline, a vector table, a set of features or a member. Its `k
 module of this package whose `load(part, shelf)` opens it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -18,7 +18,7 @@ from hushwire.text.batch import Batch
 
 Device = Literal["auto", "cpu", "cuda"]
 Kind = Literal[
-    "vocabulary", "vectors", "word_table", "network",
+    "vocabulary", "blame", "vectors", "word_table", "network",
     "paper_text", "paper_vocabulary", "features", "estimator",
 ]  # fmt: skip
 
@@ -30,6 +30,12 @@ class Part(Schema):
     uses: dict[str, str] = {}
     """Names of other parts, by role."""
     options: dict[str, JsonValue] = {}
+
+
+def needed(names: Iterable[str], parts: Mapping[str, Part]) -> list[str]:
+    """These parts and all that they use, each after those that it uses."""
+    chains = [[*needed(parts[name].uses.values(), parts), name] for name in names]
+    return list(dict.fromkeys(name for chain in chains for name in chain))
 
 
 class Member(Protocol):

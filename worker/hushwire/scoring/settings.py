@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 from hushwire.bundle.parts import Device
 from hushwire.schema import Schema
 from hushwire.scoring.ensemble import Ensemble
+from hushwire.text.markup import Markup
 
-TextFormat = Literal["plain", "html", "markdown"]
+TextFormat = Literal["plain", Markup]
 
 
 class ModelSettings(Schema):

@@ -1,0 +1,54 @@
+"""Fits the bands of a cascade: the scores at which a stage hands a comment on."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from hushwire.arrays import Bools, Floats
+from hushwire.scoring.cascade import combine
+from hushwire.scoring.ensemble import Band, Ensemble, Stage
+from hushwire_export.run import HeldOut, Preset
+
+_BURIED = 400
+_PADDING = 300
+
+
+def buried_abuse(held_out: HeldOut) -> list[str]:
+    """Abusive rows amid clean words. Bands that allow for these let no padding through."""
+    labelled = list(zip(held_out.texts, held_out.targets[:, 0], strict=True))
+    words = " ".join(text for text, target in labelled if target == 0).split()
+    abusive = [text for text, target in labelled if target > 0.5][:_BURIED]
+    places = np.random.default_rng(0).integers(max(len(words) - _PADDING, 1), size=len(abusive))
+    return [
+        " ".join([*words[at : at + _PADDING], t]) for t, at in zip(abusive, places, strict=True)
+    ]
+
+
+def fit_bands(
+    preset: Preset, scores: Mapping[str, Floats], labels: Sequence[str], thresholds: Sequence[float]
+) -> Ensemble:
+    """Over all stages, each label loses at most `recall_loss` of the flags of the full blend.
+
+    It gains at most as many that the full blend would not give.
+    """
+    final = combine(preset, scores)
+    stages = []
+    for stage in preset.cascade:
+        early, loss = combine(stage, scores), preset.recall_loss / len(preset.cascade)
+        fitted = {
+            label: _band(early[:, column], final[:, column] >= threshold, threshold, loss)
+            for column, (label, threshold) in enumerate(zip(labels, thresholds, strict=True))
+        }
+        stages.append(
+            Stage(members=stage.members, combine=stage.combine, bands=fitted | stage.bands)
+        )
+    return Ensemble(members=preset.members, combine=preset.combine, cascade=tuple(stages))
+
+
+def _band(early: Floats, flagged: Bools, threshold: float, loss: float) -> Band:
+    if not flagged.any():
+        return Band(low=threshold / 10)
+    allowed = int(loss * flagged.sum())
+    low = float(np.sort(early[flagged])[allowed])
+    highest_passed = np.sort(early[~flagged])[::-1][allowed : allowed + 1]
+    return Band(low=min(low, threshold), high=float(highest_passed.max(initial=threshold)))

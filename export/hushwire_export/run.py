@@ -1,0 +1,78 @@
+"""A training run: the folder that the trainer writes and that export reads."""
+
+import gzip
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field, ValidationError
+
+from hushwire.arrays import Floats, Indices
+from hushwire.bundle.manifest import Source
+from hushwire.bundle.parts import Part
+from hushwire.errors import HushwireError, explain
+from hushwire.schema import Schema
+from hushwire.scoring.ensemble import Ensemble
+
+RUN, _HELD_OUT = "run.json", "held_out.json.gz"
+
+
+class Preset(Ensemble):
+    recall_loss: float = Field(0.02, gt=0, lt=1)
+    """The share of each label's flags that the cascade may lose. Export fits the bands to it."""
+
+
+class Run(Schema):
+    name: str
+    labels: tuple[str, ...]
+    parts: dict[str, Part]
+    members: tuple[str, ...]
+    presets: dict[str, Preset]
+    default_preset: str
+    thresholds: dict[str, float]
+    training_data: tuple[Source, ...]
+    weaknesses: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Rows that no member trained on. Under `natural_weights`, abuse has its natural rate."""
+
+    texts: list[str]
+    targets: Floats
+    natural_weights: Floats
+    sources: list[str]
+
+    def take(self, rows: Indices) -> "HeldOut":
+        texts, sources = [self.texts[row] for row in rows], [self.sources[row] for row in rows]
+        return HeldOut(texts, self.targets[rows], self.natural_weights[rows], sources)
+
+    def halves(self) -> tuple[Indices, Indices]:
+        """The rows that export fits on and the rows that it reports on, with like classes."""
+        order = np.lexsort([*(np.nan_to_num(self.targets).T > 0.5), self.natural_weights > 0])
+        return np.sort(order[::2]), np.sort(order[1::2])
+
+
+def write_run(folder: Path, run: Run, held_out: HeldOut) -> None:
+    columns = [held_out.texts, held_out.targets.tolist(), held_out.natural_weights.tolist()]
+    (folder / _HELD_OUT).write_bytes(
+        gzip.compress(json.dumps([*columns, held_out.sources]).encode())
+    )
+    # Last, as its presence says that the run is complete.
+    (folder / RUN).write_text(run.model_dump_json(indent=1), "utf-8")
+
+
+def read_run(folder: Path) -> tuple[Run, HeldOut]:
+    if not (folder / RUN).is_file():
+        raise HushwireError(f"{folder} is no finished run of `hushwire train`: it has no {RUN}.")
+    try:
+        run = Run.model_validate_json((folder / RUN).read_bytes())
+    except ValidationError as error:
+        raise HushwireError(f"{folder / RUN}: {explain(error)}") from None
+    texts, targets, weights, sources = json.loads(
+        gzip.decompress((folder / _HELD_OUT).read_bytes())
+    )
+    return run, HeldOut(
+        texts, np.array(targets, np.float32), np.array(weights, np.float32), sources
+    )

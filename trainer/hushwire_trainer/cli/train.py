@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hushwire_trainer.cli._options import VectorsOption, vector_paths
+
+
+def command(
+    recipe: Annotated[Path, typer.Argument(help="A TOML file that names corpora and members.")],
+    out: Annotated[Path, typer.Option(help="The folder to write the run into.")],
+    data: Annotated[
+        Path | None, typer.Option(help="Where the recipe's paths start; its own folder by default.")
+    ] = None,
+    vectors: VectorsOption = None,
+) -> None:
+    """Fit the models of a recipe. A run that was stopped goes on where it was."""
+    from hushwire_trainer.recipe import read_recipe
+    from hushwire_trainer.train import train
+
+    train(read_recipe(recipe, data, vector_paths(vectors)), out)
+    print(f"Wrote {out}. Make a bundle of it with: hushwire export {out} --out FOLDER")

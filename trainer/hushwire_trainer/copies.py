@@ -1,0 +1,140 @@
+"""Altered copies of training rows, each kind against one way in which such models fail.
+
+Their labels are model-labelled: they follow from the source row's by the rule of their kind.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from itertools import islice
+from random import Random
+
+import numpy as np
+
+from hushwire.arrays import Floats
+from hushwire_export.identities import ADJECTIVES, PLURALS, TERM
+from hushwire_trainer.job import Examples
+from hushwire_trainer.recipe import Copies
+
+Copy = tuple[str, Floats]
+
+_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
+_PERSON = re.compile(
+    r"\b(?=(?:people|person|man|woman|guy|girl|boy|friends?|users?|editors?|family|community"
+    r"|students?|writer|author|teacher|folks|kids|children|readers?|members?)\b)"
+)
+_INSULT = re.compile(
+    r"\W*((?:you are|you're|he is|he's|she is|she's|they are|they're|i am|i'm) )"
+    r"(?:such |so |just |really )?((?:an? )?(?:\w+ )?\w+)\W*",
+    re.IGNORECASE,
+)
+_SHORT = 40
+_ALL_PLURALS = {term for terms in PLURALS.values() for term in terms}
+
+
+class _Copier:
+    def __init__(self, examples: Examples, seed: int) -> None:
+        self.random = Random(seed)
+        self.rows: list[Copy] = list(zip(examples.texts, examples.targets, strict=True))
+        self.short = [row for row in self.rows if len(row[0].split()) <= _SHORT]
+        self.nothing = np.zeros(len(examples.labels), np.float32)
+        self.clean = [text for text, targets in self.rows if _is_clean(targets)]
+        self.abusive = [row for row in self.short if row[1][0] > 0.9]
+
+    @cached_property
+    def clean_sentences(self) -> list[str]:
+        sentences = (s.strip() for text in self.clean for s in _SENTENCE.findall(text))
+        return [sentence for sentence in sentences if 2 <= sentence.count(" ") <= 20]
+
+    def _term(self, terms: Mapping[str, list[str]]) -> str:
+        # By group first, so that the many nationalities don't crowd out the rest.
+        return self.random.choice(self.random.choice(list(terms.values())))
+
+    def _swap(self, text: str) -> str:
+        return TERM.sub(
+            lambda term: self._term(PLURALS if term[0].lower() in _ALL_PLURALS else ADJECTIVES),
+            text,
+        )
+
+    def _draw(self, rows: list[Copy]) -> Iterator[Copy]:
+        while rows:
+            yield self.random.choice(rows)
+
+    def _padding(self, words: int) -> str:
+        text = ""
+        while text.count(" ") < words:
+            text += " ".join(self.random.choice(self.clean).split()[:words]) + " "
+        return " ".join(text.split()[:words])
+
+    def identity_swapped(self) -> Iterator[Copy]:
+        """What is said of one group would be as hateful, or as harmless, if said of another."""
+        # Where an identity is itself the insult, as in "you are gay", no swap keeps the label.
+        rows = [row for row in self.short if not row[1][0] > 0.5 and TERM.search(row[0])]
+        return ((self._swap(text), targets) for text, targets in self._draw(rows))
+
+    def harmless_mentions(self) -> Iterator[Copy]:
+        """Clean sentences stay clean whoever they are about."""
+        naming = [s for s in self.clean_sentences if TERM.search(s)]
+        about_people = [s for s in self.clean_sentences if _PERSON.search(s)]
+        while naming and about_people:
+            for _ in range(3):
+                yield self._swap(self.random.choice(naming)), self.nothing
+            sentence = self.random.choice(about_people)
+            yield _PERSON.sub(self._term(ADJECTIVES) + " ", sentence, count=1), self.nothing
+
+    def buried(self) -> Iterator[Copy]:
+        """Abuse in clean text is still abuse, and clean text that is pieced together is not."""
+        for abuse in self._draw(self.abusive if self.clean else []):
+            for text, targets in (abuse, (self.random.choice(self.clean_sentences), self.nothing)):
+                room = self.random.randint(30, 125) - len(text.split())
+                before = self.random.randint(0, max(room, 0))
+                yield f"{self._padding(before)} {text} {self._padding(room - before)}", targets
+
+    def joined(self) -> Iterator[Copy]:
+        """Words that were run together don't always come apart as they were."""
+        return (("".join(text.split()), targets) for text, targets in self._draw(self.short))
+
+    def negated(self) -> Iterator[Copy]:
+        """A bare insult, and its denial, each alone or before a clean sentence."""
+        insults = [row for row in self.abusive if _INSULT.fullmatch(row[0])]
+        insults += [
+            (match[0], targets)
+            for text, targets in self.abusive
+            if len(sentences := _SENTENCE.findall(text)) <= 2
+            and (match := _INSULT.fullmatch(sentences[0]))
+        ]
+        # Swearing and slurs, which bring further labels, offend even when they are denied.
+        insults = [(t, y) for t, y in insults if " not " not in t.lower() and sum(y > 0.5) <= 2]
+        for text, targets in self._draw(insults if self.clean else []):
+            rest = self.random.choice(["", self.random.choice(self.clean_sentences)])
+            yield _INSULT.sub(r"\1\2", text) + f". {rest}", targets
+            yield _INSULT.sub(r"\1not \2", text) + f". {rest}", self.nothing + 0.1 * (targets > 0.5)
+
+
+def _is_clean(targets: Floats) -> bool:
+    return bool(targets[0] < 0.05 and np.nanmax(targets) < 0.05)
+
+
+def _without_abuse(text: str, offsets: list[int]) -> str:
+    """The sentences that have no marked character: the same subject and style, minus the abuse."""
+    marked = set(offsets)
+    sentences = _SENTENCE.finditer(text)
+    return "".join(s[0] for s in sentences if marked and marked.isdisjoint(range(*s.span())))
+
+
+def with_copies(
+    examples: Examples, wanted: Copies, marked: Mapping[str, list[int]], seed: int
+) -> Examples:
+    copier = _Copier(examples, seed)
+    # A corpus of nothing but abuse would otherwise teach that its subjects are abusive.
+    remainders = (_without_abuse(text, offsets) for text, offsets in marked.items())
+    copies = [(text, copier.nothing) for text in remainders if len(text.split()) >= 4]
+    for kind, count in wanted:
+        make: Callable[[], Iterator[Copy]] = getattr(copier, kind)
+        copies += islice(make(), count) if count else []
+    return Examples(
+        examples.texts + [text for text, _ in copies],
+        examples.labels,
+        np.vstack([examples.targets, *(targets for _, targets in copies)], dtype=np.float32),
+        np.concatenate([examples.weights, np.full(len(copies), 0.5, np.float32)]),
+    )

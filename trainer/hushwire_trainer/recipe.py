@@ -1,0 +1,128 @@
+"""A recipe: the TOML file that says what `hushwire train` fits, and on which rows."""
+
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, PositiveFloat, ValidationError, model_validator
+
+from hushwire.bundle.manifest import BLAME, VECTORS, VOCABULARY
+from hushwire.errors import HushwireError, explain
+from hushwire.files.table import ReadOptions
+from hushwire.schema import Schema
+from hushwire_export.run import Preset
+from hushwire_trainer.networks.settings import NetworkSettings
+from hushwire_trainer.vocabulary import VocabularySettings
+
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+
+
+class CorpusRecipe(ReadOptions):
+    paths: tuple[Path, ...] = Field(min_length=1)
+    credit: str = ""
+    columns: dict[str, str] = {}
+    """The column of each label whose column has another name."""
+    where: dict[str, str] = {}
+    weight: PositiveFloat = 1
+    hold_out: float = Field(0.15, ge=0, lt=1)
+    """The share of rows that no member trains on."""
+    natural: bool | dict[str, str] = True
+    """Whether this corpus has the rate of abuse that scores should be calibrated to. If it was
+    enriched, the column values of those rows that do have that rate."""
+    spans_column: str | None = None
+    """Holds the offsets of each comment's abusive characters. The first label is then 1."""
+
+
+class Copies(Schema):
+    """How many altered copies of training rows to add, of each kind."""
+
+    identity_swapped: int = Field(0, ge=0)
+    harmless_mentions: int = Field(0, ge=0)
+    buried: int = Field(0, ge=0)
+    joined: int = Field(0, ge=0)
+    negated: int = Field(0, ge=0)
+
+
+class MemberRecipe(Schema):
+    model: str
+    """`word_table`, `network`, or one of the study's models."""
+    network: NetworkSettings | None = None
+    teachers: tuple[str, ...] = ()
+    """Earlier members whose scores this one learns from, as well as from the labels."""
+
+    @model_validator(mode="after")
+    def _settings_fit_the_model(self) -> Self:
+        if (self.model == "network") != (self.network is not None):
+            raise ValueError('model = "network" and a network table go together')
+        return self
+
+
+class Recipe(Schema):
+    name: Name
+    labels: tuple[str, ...] = Field(min_length=1)
+    """The first is the main one: it is known for most rows, and the others are kinds of it."""
+    seed: int = 0
+    corpora: tuple[CorpusRecipe, ...] = Field(min_length=1)
+    vectors: dict[str, Path] = {}
+    vocabulary: VocabularySettings = VocabularySettings()
+    copies: Copies = Copies()
+    members: dict[Name, MemberRecipe] = Field(min_length=1)
+    presets: dict[str, Preset] = {}
+    default_preset: str | None = None
+    thresholds: dict[str, float] = {}
+    """Scores that send a comment to review; 0.5 for a label that is left out."""
+    weaknesses: tuple[str, ...] = ()
+    """Known limits, for the model card."""
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        earlier: list[str] = []
+        for name, member in self.members.items():
+            _require(member.teachers, earlier, f"members.{name}.teachers", "earlier member")
+            if name in (VOCABULARY, BLAME, VECTORS) or name.startswith("paper_"):
+                raise ValueError(f"members.{name}: that name is kept for a shared part")
+            earlier.append(name)
+        for name, preset in self.presets.items():
+            _require(preset.member_names, self.members, f"presets.{name}", "member")
+        _require(self.thresholds, self.labels, "thresholds", "label")
+        if self.default_preset is not None:
+            _require([self.default_preset], self.ensembles, "default_preset", "preset")
+        if self.vocabulary.vectors is None and any(m.network for m in self.members.values()):
+            raise ValueError("a network needs word vectors: set vocabulary.vectors")
+        if not any(corpus.natural and corpus.hold_out for corpus in self.corpora):
+            raise ValueError("calibration needs a corpus that is natural and has a hold_out")
+        return self
+
+    @property
+    def ensembles(self) -> dict[str, Preset]:
+        return self.presets or {"all": Preset(members=dict.fromkeys(self.members, 1.0))}
+
+
+def _require(names: Iterable[str], known: Collection[str], key: str, what: str) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(f'{key}: there is no {what} "{name}". There are: {", ".join(known)}')
+
+
+def read_recipe(path: Path, data: Path | None, vectors: Mapping[str, Path]) -> Recipe:
+    """Relative paths start at `data`, or else at the recipe's folder. `vectors` add to its own."""
+    try:
+        recipe = Recipe.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except ValidationError as error:
+        raise HushwireError(f"{path}: {explain(error)}") from None
+    except ValueError as error:
+        raise HushwireError(f"{path} is not a TOML file in UTF-8: {error}") from None
+    base = data or path.parent
+    corpora = tuple(
+        corpus.model_copy(update={"paths": tuple(base / name for name in corpus.paths)})
+        for corpus in recipe.corpora
+    )
+    files = {name: base / file for name, file in recipe.vectors.items()} | dict(vectors)
+    wanted = recipe.vocabulary.vectors
+    if wanted is not None and wanted not in files:
+        raise HushwireError(f'{path} needs the vectors "{wanted}". Add --vectors {wanted}=PATH.')
+    for file in [*files.values(), *(file for corpus in corpora for file in corpus.paths)]:
+        if not file.exists():
+            raise HushwireError(f"{file} does not exist. --data names the corpora's folder.")
+    return recipe.model_copy(update={"corpora": corpora, "vectors": files})

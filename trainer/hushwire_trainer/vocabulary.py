@@ -1,0 +1,137 @@
+"""Chooses the words that a model knows, and gives each a vector."""
+
+import re
+import unicodedata
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+from sklearn.decomposition import PCA
+from sklearn.linear_model import Ridge
+
+from hushwire.arrays import Bytes, Floats
+from hushwire.schema import Schema
+from hushwire.text import glyphs
+from hushwire.text.respelling import NEVER
+from hushwire.text.vocabulary import MARKERS, Vocabulary
+from hushwire_trainer.glyph_table import build_glyph_table
+from hushwire_trainer.job import Examples
+from hushwire_trainer.vectors import read_vectors
+
+_WORD = re.compile(r"[a-z]+(?:'[a-z]+)?")
+_STRETCHED = re.compile(r"(.)\1\1")
+_RARE_WORDS = 100_000
+_ABUSIVE_SHARE = 0.05
+"""Of the vocabulary, kept for words that the corpus lacks but whose vectors look abusive."""
+_VECTOR_LENGTH = 6.0
+
+
+class VocabularySettings(Schema):
+    vectors: str | None = None
+    """The name of a vector file. With none, the words are the corpus's and networks can't train."""
+    size: int = Field(70_000, ge=100, le=1_000_000)
+    width: int = Field(200, gt=0)
+    """Wider vectors are reduced to their first principal components."""
+
+
+class _Usage:
+    """In how many comments each word occurs, and how many of those are abusive."""
+
+    def __init__(self, examples: Examples) -> None:
+        self.comments, self.abusive = Counter[str](), Counter[str]()
+        abusive = np.nan_to_num(examples.targets).max(axis=1) > 0.5
+        for text, is_abusive in zip(examples.texts, abusive.tolist(), strict=True):
+            words = dict.fromkeys(_WORD.findall(text.lower().replace("’", "'"))).keys()
+            self.comments.update(words)
+            if is_abusive:
+                self.abusive.update(words)
+        self.total = self.comments.total()
+
+    def abusiveness(self, words: list[str]) -> Floats:
+        return np.array([self.abusive[w] / (self.comments[w] + 3) for w in words], np.float32)
+
+    def costs(self, words: list[str]) -> Bytes:
+        counts = np.array([self.comments[word] for word in words])
+        surprise = -10 * np.log((counts + 0.5) / (self.total + 1))
+        abusiveness = self.abusiveness(words)
+        costs = np.column_stack([surprise, surprise - 50 * abusiveness**2]).clip(1, NEVER - 1)
+        # Seeking words that nobody uses would only find them inside names.
+        costs[(counts < 3) & (abusiveness < 0.2)] = NEVER
+        return costs.astype(np.uint8)
+
+
+def build_vocabulary(
+    examples: Examples, settings: VocabularySettings, vectors: Path | None, seed: int
+) -> tuple[Vocabulary, Floats | None]:
+    """The vocabulary of the training rows, and a vector for each of its ids."""
+    usage = _Usage(examples)
+    emoji = _emoji_names()
+    rare_words: list[str] = []
+    matrix = None
+    if vectors is None:
+        words = [word for word, count in usage.comments.most_common(settings.size) if count > 1]
+    else:
+        known = dict(zip(*read_vectors(vectors), strict=True))
+        _add_contractions(known, usage)
+        words, rare_words = _choose(known, usage, settings.size)
+        rows = [known[word] for word in words]
+        zero = np.zeros_like(next(iter(known.values())))
+        rows += [sum((_unit(known.get(w, zero)) for w in name), zero) for name in emoji.values()]
+        matrix = _reduce(np.array(rows, np.float32), settings.width, seed)
+
+    costs = np.full((len(MARKERS) + len(words) + len(emoji), 2), NEVER, np.uint8)
+    costs[len(MARKERS) : len(MARKERS) + len(words)] = usage.costs(words)
+    return Vocabulary([*MARKERS, *words, *emoji], costs, rare_words, build_glyph_table()), matrix
+
+
+def _emoji_names() -> dict[str, list[str]]:
+    """Vector files have few emoji, so each gets the vector of the words in its Unicode name."""
+    symbols = map(chr, np.flatnonzero(build_glyph_table()[:, glyphs.KIND] == glyphs.SYMBOL))
+    return {
+        symbol: _WORD.findall(unicodedata.name(symbol, "").lower())
+        for symbol in symbols
+        if "\u2190" <= symbol < "\u2800" or "\u2b00" <= symbol < "\u2c00" or symbol >= "\U0001f300"
+    }
+
+
+def _add_contractions(known: dict[str, Floats], usage: _Usage) -> None:
+    for word, count in usage.comments.items():
+        if "'" in word and count >= 20 and word not in known:
+            cut = word.index("'") - word.endswith("n't")
+            if word[:cut] in known and word[cut:] in known:
+                known[word] = _unit(known[word[:cut]]) + _unit(known[word[cut:]])
+
+
+def _choose(known: dict[str, Floats], usage: _Usage, size: int) -> tuple[list[str], list[str]]:
+    """The words that get an id, commonest first, and the rare ones that come next."""
+    words = [
+        word
+        for word in known
+        if _WORD.fullmatch(word) and (usage.comments[word] >= 5 or not _STRETCHED.search(word))
+    ]
+    counts = np.array([usage.comments[word] for word in words])
+    # A vector file lists its words by frequency, which says more than a count of 0 or 1.
+    priority = counts + 0.4 * size / np.arange(1, len(words) + 1)
+    order = np.argsort(-priority, kind="stable")
+    common = int(size * (1 - _ABUSIVE_SHARE))
+    chosen, rest = order[:common], np.sort(order[common:])
+    if len(rest) and (seen := counts >= 5).any():
+        matrix = _unit(np.array([known[word] for word in words]))
+        probe = Ridge().fit(matrix[seen], usage.abusiveness(words)[seen])
+        suspects = np.argsort(-probe.predict(matrix[rest]), kind="stable")[: size - common]
+        chosen, rest = np.concatenate([chosen, rest[suspects]]), np.delete(rest, suspects)
+    return [words[i] for i in chosen], [words[i] for i in rest[:_RARE_WORDS]]
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9))
+
+
+def _reduce(matrix: Floats, width: int, seed: int) -> Floats:
+    """Centred vectors of one length, after a random one for each marker."""
+    reduced = PCA(min(width, *matrix.shape), svd_solver="covariance_eigh").fit_transform(
+        _unit(matrix)
+    )
+    markers = np.random.default_rng(seed).normal(size=(len(MARKERS), reduced.shape[1]))
+    return (_unit(np.vstack([markers, reduced])) * _VECTOR_LENGTH).astype(np.float32)

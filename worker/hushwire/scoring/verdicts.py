@@ -1,0 +1,129 @@
+"""What a Moderator answers: arrays for a batch, and objects for the comments that need them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import numpy as np
+
+from hushwire.arrays import Bools, Bytes, Floats, Indices
+from hushwire.errors import HushwireError
+from hushwire.scoring.cascade import Work
+from hushwire.scoring.spans import Span
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Action = Literal["allow", "review", "remove"]
+ACTIONS: tuple[Action, ...] = get_args(Action)
+ALLOW, REVIEW, REMOVE = range(3)
+
+__all__ = ["ACTIONS", "ALLOW", "REMOVE", "REVIEW", "Scores", "Span", "Verdict", "Verdicts"]
+
+
+class Scores(Mapping[str, Floats]):
+    """Probabilities by label, each an array in the order of the comments."""
+
+    def __init__(self, labels: Sequence[str], matrix: Floats, index: object = None) -> None:
+        self.labels = tuple(labels)
+        self.matrix = matrix
+        """A row per comment and a column per label."""
+        self._index = index
+
+    def __getitem__(self, label: str) -> Floats:
+        if label not in self.labels:
+            raise KeyError(f"{label!r} is no label of this model. It has: {', '.join(self.labels)}")
+        return self.matrix[:, self.labels.index(label)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.labels)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __repr__(self) -> str:
+        return f"Scores({dict(self)})"
+
+    def to_frame(self) -> "DataFrame":
+        """A pandas DataFrame with a column per label. Scores of a Series keep its index."""
+        try:
+            from pandas import DataFrame
+        except ModuleNotFoundError:
+            raise HushwireError("to_frame needs pandas. Run: pip install pandas") from None
+        return DataFrame(self.matrix, index=self._index, columns=list(self.labels))
+
+
+@dataclass(slots=True)
+class Verdict:
+    action: Action
+    reason: str | None
+    """The rule that flagged the comment, such as `toxic >= 0.5`."""
+    labels: list[str]
+    """The labels that passed a threshold."""
+    scores: dict[str, float]
+    spans: list[Span]
+    unreadable: bool
+
+    @property
+    def flagged(self) -> bool:
+        return self.action != "allow"
+
+
+Explanation = tuple[str, list[str], list[Span]]
+"""The reason, labels and spans of a flagged comment."""
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The verdicts on a batch, as arrays with a row per comment."""
+
+    scores: Scores
+    actions: Bytes
+    """Indices into ACTIONS."""
+    crossed: Bools
+    """A column per label: whether it passed a threshold."""
+    unreadable: Bools
+    model: str
+    policy: str
+    work: Work
+    explain: Callable[["Verdicts", Indices], list[Explanation]]
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    @property
+    def flagged(self) -> Bools:
+        return np.asarray(self.actions != ALLOW)
+
+    def select(self, rows: Indices, decimals: int | None = None) -> list[Verdict]:
+        """These rows as objects. Reasons and spans are worked out only now."""
+        actions = self.actions[rows]
+        flagged = rows[actions != ALLOW]
+        explanations = iter(self.explain(self, flagged) if len(flagged) else ())
+        scores = self.scores.matrix[rows].astype(np.float64)
+        names = self.scores.labels
+        verdicts = []
+        for action, row, unreadable in zip(
+            actions.tolist(),
+            (scores if decimals is None else scores.round(decimals)).tolist(),
+            self.unreadable[rows].tolist(),
+            strict=True,
+        ):
+            reason, labels, spans = next(explanations) if action else (None, [], [])
+            by_label = dict(zip(names, row))  # noqa: B905 (the check would cost a fifth of this loop)
+            verdicts.append(Verdict(ACTIONS[action], reason, labels, by_label, spans, unreadable))
+        return verdicts
+
+    def records(self, rows: Indices) -> list[dict[str, Any]]:
+        """These rows as JSON objects."""
+        return [
+            {
+                "action": verdict.action,
+                "reason": verdict.reason,
+                "labels": verdict.labels,
+                "scores": verdict.scores,
+                "spans": [{"start": start, "end": end} for start, end in verdict.spans],
+                "unreadable": verdict.unreadable,
+            }
+            for verdict in self.select(np.asarray(rows, np.int64), decimals=6)
+        ]

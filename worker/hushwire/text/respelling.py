@@ -1,0 +1,189 @@
+"""The likeliest words behind a run of glyphs.
+
+One search sees through every disguise. A reading costs the surprise of its words, plus a little
+for each glyph that it takes for another, skips as a repeat or drops. Leaving glyphs unread costs
+too, by the glyph, so a short rude word is not pulled out of a long innocent one.
+Costs are tenths of a nat.
+"""
+
+import numpy as np
+
+from hushwire.arrays import Bytes, Ids, Indices
+from hushwire.text.compiled import kernel, step
+from hushwire.text.glyphs import (
+    ALTERNATIVE,
+    APOSTROPHE,
+    DIGIT,
+    FOREIGN,
+    KIND,
+    LETTER,
+    MASK,
+    SPELLING,
+)
+from hushwire.text.word_index import ABSENT, UNKNOWN
+
+# Columns of a trie node. Its children lie side by side, in alphabetical order.
+_LETTERS, _FIRST_CHILD, _WORD, _COST, _RESPELLED_COST = range(5)
+
+# Columns of the path, whose row i describes the best reading of the first i glyphs.
+TOTAL, SOURCE, WORD = range(3)
+PATH_COLUMNS = 3
+
+NEVER = 255  # The cost of a word that is only recognised as it is spelled.
+STACK_SHAPE = (512, 3)
+
+_UNREAD_GLYPH = 22
+_SWAP = 5
+_MISTAKE = 45  # One plain letter for another: I and l.
+_REPEAT = 12
+_GUESS = 10
+_OPENING_GUESS = 40
+_DROP = 20
+_NEXT_WORD = 12
+_CHEAPEST_WORD = 50
+_LONG_WORD = 6
+_INFINITE = 2**31 - 1
+# Masks make the search branch. These budgets keep it linear in the length of the text.
+_OPENING_STEPS = 4000
+_STEPS_PER_GLYPH = 60
+
+
+@kernel
+def build_trie(spellings: Bytes, bounds: Indices, ids: Ids, costs: Bytes) -> Ids:
+    """A trie of the words' letters, apostrophes aside. Of two alike, the cheaper stays."""
+    children = np.zeros((len(spellings) + 1, 27), np.int32)
+    ending = np.full(len(children), ABSENT, np.int32)
+    size = 1
+    for word in range(len(ids)):
+        node = 0
+        for byte in spellings[bounds[word] : bounds[word + 1]]:
+            if 97 <= byte <= 122:
+                if not children[node, byte - 96]:
+                    children[node, byte - 96] = size
+                    size += 1
+                node = children[node, byte - 96]
+        if node and (ending[node] == ABSENT or costs[word, 0] < costs[ending[node], 0]):
+            ending[node] = word
+
+    trie = np.zeros((size, 5), np.int32)
+    # Depth first, so that the last letters of a word share a cache line.
+    pending = [(0, 0)]
+    placed = 1
+    while pending:
+        at, node = pending.pop()
+        word = ending[node]
+        trie[at, _FIRST_CHILD] = placed
+        if word != ABSENT:
+            trie[at, _WORD] = ids[word]
+            trie[at, _COST], trie[at, _RESPELLED_COST] = costs[word, 0], costs[word, 1]
+        for letter in range(1, 27):
+            if children[node, letter]:
+                trie[at, _LETTERS] |= 1 << letter
+                pending.append((placed, int(np.int64(children[node, letter]))))
+                placed += 1
+    return trie
+
+
+@step
+def _count_bits(bits: int) -> int:
+    count = 0
+    while bits:  # LLVM turns this loop into one instruction.
+        bits &= bits - 1
+        count += 1
+    return count
+
+
+@step
+def _child(trie: Ids, node: int, letter: int) -> int:
+    """The node after `letter`, or 0."""
+    letters = trie[node, _LETTERS]
+    if not (letters >> letter) & 1:
+        return 0
+    return int(trie[node, _FIRST_CHILD] + _count_bits(letters & ((1 << letter) - 1)))
+
+
+@step
+def _push(stack: Ids, depth: int, node: int, at: int, penalty: int) -> int:
+    if node == 0 or depth == len(stack):
+        return depth
+    stack[depth, 0], stack[depth, 1], stack[depth, 2] = node, at, penalty
+    return depth + 1
+
+
+@step
+def _offer(path: Ids, end: int, total: int, source: int, word: int) -> None:
+    if total < path[end, TOTAL]:
+        path[end, TOTAL], path[end, SOURCE], path[end, WORD] = total, source, word
+
+
+@step
+def _try_words(
+    trie: Ids, glyphs: Ids, start: int, end: int, path: Ids, stack: Ids, steps: int
+) -> int:
+    """Offer every word that can be read from `start` on. Returns the steps left over."""
+    node, at, penalty, depth = 0, start, 0, 0
+    so_far = path[start, TOTAL] + (_NEXT_WORD if path[start, TOTAL] else 0)
+    while True:
+        if trie[node, _WORD]:
+            # People respell the words that they expect a filter to catch.
+            cost = trie[node, _RESPELLED_COST if penalty else _COST]
+            _offer(path, at, so_far + penalty + cost, start, trie[node, _WORD])
+        following = 0
+        if at < end:
+            kind, letter = glyphs[at, KIND], glyphs[at, SPELLING]
+            if kind == APOSTROPHE:
+                following = node
+            elif kind == MASK or kind == FOREIGN:  # noqa: SIM109 (no tuples in a hot loop)
+                depth = _push(stack, depth, node, at + 1, penalty + _DROP)
+                guess = penalty + (_GUESS if node else _OPENING_GUESS)
+                first = trie[node, _FIRST_CHILD]
+                for child in range(first, first + _count_bits(trie[node, _LETTERS])):
+                    depth = _push(stack, depth, child, at + 1, guess)
+            elif letter:
+                if at > start and letter == glyphs[at - 1, SPELLING]:
+                    depth = _push(stack, depth, node, at + 1, penalty + _REPEAT)
+                if glyphs[at, ALTERNATIVE]:
+                    other = _child(trie, node, glyphs[at, ALTERNATIVE])
+                    depth = _push(
+                        stack,
+                        depth,
+                        other,
+                        at + 1,
+                        penalty + (_MISTAKE if kind == LETTER else 2 * _SWAP),
+                    )
+                following = _child(trie, node, letter)
+                penalty += _SWAP if kind >= DIGIT else 0
+        steps -= 1
+        if following:
+            node, at = following, at + 1
+        elif depth and steps > 0:
+            depth -= 1
+            node, at, penalty = stack[depth, 0], stack[depth, 1], stack[depth, 2]
+        else:
+            return max(steps, 0)
+
+
+@step
+def respell(
+    trie: Ids, glyphs: Ids, first: int, end: int, giving_up: int, path: Ids, stack: Ids
+) -> None:
+    """Fill `path[first:end + 1]`. Each stretch that is left unread costs `giving_up` to open."""
+    for at in range(first, end + 1):
+        path[at, TOTAL] = _INFINITE
+    path[first, TOTAL] = 0
+    unread, unread_from = giving_up, first
+    all_unread = giving_up + _UNREAD_GLYPH * (end - first)
+    steps = _OPENING_STEPS
+    for at in range(first, end):
+        total = path[at, TOTAL]
+        if total + giving_up < unread:
+            unread, unread_from = total + giving_up, at
+        unread += _UNREAD_GLYPH
+        _offer(path, at + 1, unread, unread_from, UNKNOWN)
+        if glyphs[at, KIND] >= DIGIT:
+            _offer(path, at + 1, total + _DROP, at, ABSENT)
+        # Only a long word is worth picking out of unread glyphs.
+        if at > first and path[at, WORD] == UNKNOWN and end - at < _LONG_WORD:
+            continue
+        if total + _CHEAPEST_WORD < min(all_unread, path[end, TOTAL]):
+            steps = _try_words(trie, glyphs, at, end, path, stack, steps + _STEPS_PER_GLYPH)

@@ -1,0 +1,85 @@
+"""The text pipeline of the shipped model: every word kept, and disguises seen through."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hushwire.arrays import Bytes, Ids, Indices, Keys
+from hushwire.text.batch import Batch
+from hushwire.text.odd_words import Tables
+from hushwire.text.respelling import NEVER, build_trie
+from hushwire.text.splitting import split
+from hushwire.text.tokens import Tokens
+from hushwire.text.word_index import EXCLAMATION, RARE, build_index
+
+MARKERS = ("<padding>", "<unknown>", "<rare>", "<number>", "!")
+"""The names of the ids below FIRST_WORD, with which every vocabulary starts."""
+
+_EXPECTED_WORD_COST = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Located:
+    """Words with their places. Each array runs alongside `tokens.ids`."""
+
+    tokens: Tokens
+    starts: Ids
+    ends: Ids
+    """Offsets into the word's own comment, in code points."""
+    keys: Keys
+    """Equal for equal words, unknown ones included."""
+
+
+def _encode(texts: Sequence[str]) -> tuple[Bytes, Indices]:
+    try:
+        encoded = list(map(str.encode, texts))
+    except UnicodeEncodeError:  # Naming the handler makes every call slower.
+        encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
+    sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
+    return np.frombuffer(b"".join(encoded), np.uint8), sizes
+
+
+def _spell(words: Sequence[str]) -> tuple[Bytes, Indices]:
+    spellings, sizes = _encode(words)
+    return spellings, np.concatenate([[0], np.cumsum(sizes)])
+
+
+class Vocabulary:
+    """Reads comments as word ids. It keeps no state, so threads may share it.
+
+    A word's id is its place in `words`. `costs` has a row for each: the surprise of meeting it as
+    it is spelled and respelled, in tenths of a nat. `rare_words` are real but have no id of their
+    own; knowing them keeps other words from being read into them.
+    """
+
+    def __init__(
+        self, words: Sequence[str], costs: Bytes, rare_words: Sequence[str], glyphs: Ids
+    ) -> None:
+        self.words, self.costs, self.rare_words, self.glyphs = words, costs, rare_words, glyphs
+        ids = np.arange(len(words), dtype=np.int32)
+        all_ids = np.concatenate([ids[EXCLAMATION:], np.full(len(rare_words), RARE, np.int32)])
+        index = build_index(*_spell([*words[EXCLAMATION:], *rare_words]), all_ids)
+        sought = ids[costs[:, 0] < NEVER]
+        trie = build_trie(*_spell([words[i] for i in sought.tolist()]), sought, costs[sought])
+        self._tables = Tables(glyphs, index, trie)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def tokens(self, batch: Batch) -> Tokens:
+        ids, lengths, *_ = split(self._tables, *_encode(batch.texts), False)
+        return Tokens.from_lengths(ids, lengths)
+
+    def locate(self, texts: Sequence[str]) -> Located:
+        ids, lengths, starts, ends, keys = split(self._tables, *_encode(texts), True)
+        return Located(Tokens.from_lengths(ids, lengths), starts, ends, keys)
+
+    def expecting(self, words: Iterable[str]) -> "Vocabulary":
+        """A copy that knows these words, however new they are, and looks out for them."""
+        places = {word: place for place, word in enumerate(self.words)}
+        expected = [places.setdefault(word, len(places)) for word in words]
+        costs = np.full((len(places), 2), NEVER, np.uint8)
+        costs[: len(self)] = self.costs
+        costs[expected] = np.minimum(costs[expected], _EXPECTED_WORD_COST)
+        return Vocabulary(list(places), costs, self.rare_words, self.glyphs)

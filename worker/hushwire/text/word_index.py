@@ -1,0 +1,83 @@
+"""Finding a word's id by its spelling: a hash table that kernels can read."""
+
+import string
+
+import numpy as np
+
+from hushwire.arrays import Bytes, Ids, Indices, Keys
+from hushwire.text.compiled import kernel, step
+
+# Ids that stand for no one word. The padding's is 0.
+UNKNOWN = 1
+RARE = 2  # A real word, such as a place name, that the model has nothing to say about.
+NUMBER = 3
+EXCLAMATION = 4
+FIRST_WORD = 5
+ABSENT = -1
+
+_ID_BITS = np.uint64(22)
+_ID_MASK = np.uint64((1 << 22) - 1)
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+MOST_WORDS = int(_ID_MASK)
+
+
+def _byte_keys() -> Keys:
+    keys = np.zeros(256, np.uint64)
+    inside_words = [*(string.ascii_lowercase + string.digits + "'*#@$!").encode(), *range(128, 256)]
+    keys[inside_words] = np.random.PCG64(1).random_raw(len(inside_words))
+    keys[ord("A") : ord("Z") + 1] = keys[ord("a") : ord("z") + 1]
+    return keys
+
+
+BYTE_KEYS = _byte_keys()
+"""A random number for each byte that can be part of a word, and 0 for those that part words."""
+
+
+@step
+def extend(key: np.uint64, addition: np.uint64) -> np.uint64:
+    """The key of a word with one more byte. It takes two cycles, where a product takes four."""
+    return ((key << np.uint64(7)) | (key >> np.uint64(57))) ^ addition
+
+
+@step
+def extend_by_code(key: np.uint64, code: int) -> np.uint64:
+    return extend(key, np.uint64(code) * _SPREAD)
+
+
+@step
+def key_of(text: Bytes, start: int, end: int) -> np.uint64:
+    key = np.uint64(0)
+    for at in range(start, end):
+        key = extend(key, BYTE_KEYS[text[at]])
+    return key
+
+
+@step
+def _slot(slots: Keys, key: np.uint64) -> np.uint64:
+    """Where `key` is, or else the empty slot where it belongs."""
+    last = np.uint64(len(slots) - 1)
+    at = ((key * _SPREAD) >> np.uint64(32)) & last
+    while (slots[at] ^ key) >> _ID_BITS and slots[at]:
+        at = (at + np.uint64(1)) & last
+    return at
+
+
+@step
+def find(slots: Keys, key: np.uint64) -> int:
+    entry = slots[_slot(slots, key)]
+    return int(np.int64(entry & _ID_MASK)) if entry else ABSENT
+
+
+@kernel
+def build_index(spellings: Bytes, bounds: Indices, ids: Ids) -> Keys:
+    """A slot holds the top of a key and an id. Earlier words are found sooner, and win ties."""
+    size = 16
+    while size < 2 * len(ids):
+        size *= 2
+    slots = np.zeros(size, np.uint64)
+    for word in range(len(ids)):
+        key = key_of(spellings, bounds[word], bounds[word + 1])
+        at = _slot(slots, key)
+        if not slots[at]:
+            slots[at] = (key & ~_ID_MASK) | np.uint64(ids[word])
+    return slots
