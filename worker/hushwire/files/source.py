@@ -82,7 +82,7 @@ class Source:
         return block
 
     def unread(self, lines: bytes) -> None:
-        self._lines -= len(positions(lines, "\n"))
+        self._lines -= _count_lines(lines)
         self._pending = lines + self._pending
 
     def _whole_lines(self) -> bytes:
@@ -102,7 +102,7 @@ class Source:
         except pa.ArrowInvalid:
             bad = len(lines.decode(errors="replace").partition("\ufffd")[0].encode())
             raise self._undecodable(self._lines + lines.count(b"\n", 0, bad) + 1) from None
-        self._lines += len(positions(lines, "\n"))
+        self._lines += _count_lines(lines)
         return lines
 
     def _utf8(self) -> bytes:
@@ -129,6 +129,11 @@ class Source:
             f"{place} is not {self._encoding or 'UTF-8'} text. Save it as UTF-8, or name its "
             f"encoding, as in --encoding {example}."
         )
+
+
+def _count_lines(text: bytes) -> int:
+    # Several times as fast as bytes.count.
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def _after_last_line(text: bytes) -> int:

@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hushwire.cli._options import (
+    BundleOption,
+    ConfigOption,
+    DeviceOption,
+    EncodingOption,
+    FormatOption,
+    PresetOption,
+    SeparatorOption,
+    TextColumnOption,
+)
+from hushwire.errors import HushwireError
+
+
+def command(
+    file: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="FILE",
+            help="CSV, TSV, JSON Lines, Parquet or plain lines, gzipped or not; - reads standard "
+            "input.",
+        ),
+    ] = None,
+    text: Annotated[
+        list[str] | None,
+        typer.Option("--text", metavar="COMMENT", help="Score this, not a file. May be repeated."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write the rows, with their scores, to a .csv, .tsv, .jsonl or .parquet file.",
+        ),
+    ] = None,
+    text_column: TextColumnOption = None,
+    format: FormatOption = None,
+    separator: SeparatorOption = None,
+    encoding: EncodingOption = None,
+    config: ConfigOption = None,
+    bundle: BundleOption = None,
+    preset: PresetOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Score comments, and print one JSON line for each."""
+    if (file is None) == (not text):
+        raise HushwireError('give one of: a file, - for standard input, or --text "a comment".')
+    if text and output:
+        raise HushwireError("--output writes a file's rows back, so it needs a file, not --text.")
+
+    from hushwire.files.scoring import score_table, score_texts
+    from hushwire.files.table import ReadOptions, open_table
+    from hushwire.scoring.moderator import Moderator
+    from hushwire.settings import load_settings
+
+    options = ReadOptions.from_flags(
+        format=format, separator=separator, encoding=encoding, text_column=text_column
+    )
+    settings = load_settings(config, model={"bundle": bundle, "preset": preset, "device": device})
+    if text:
+        score_texts(Moderator.from_settings(settings.model, settings.policy), text)
+        return
+    with open_table(file or "-", options) as table:
+        table.text_column()  # A wrong column is reported before the model takes time to load.
+        score_table(Moderator.from_settings(settings.model, settings.policy), table, output)

@@ -1,0 +1,101 @@
+"""Scores a table from end to end, one batch in memory at a time."""
+
+import signal
+import sys
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from hushwire.files.batch import Batch, ColumnBatch
+from hushwire.files.highlight import action_of, highlighted
+from hushwire.files.lines import join_lines
+from hushwire.files.output import open_output
+from hushwire.files.results import Results
+from hushwire.files.table import Table
+from hushwire.scoring.moderator import Moderator
+from hushwire.scoring.verdicts import Verdicts
+
+
+def score_texts(moderator: Moderator, texts: list[str]) -> None:
+    """Print a verdict for each. A terminal first gets the comments, with their spans marked."""
+    verdicts = moderator.judge(texts)
+    if sys.stdout.isatty():
+        for text, record in zip(texts, verdicts.records(np.arange(len(texts))), strict=True):
+            Console().print(action_of(record), highlighted(text, record))
+    _print_verdicts(verdicts)
+
+
+def _print_verdicts(verdicts: Verdicts) -> None:
+    sys.stdout.buffer.write(join_lines(*Results(verdicts).as_json()))
+    sys.stdout.buffer.flush()
+
+
+def score_table(moderator: Moderator, table: Table, output_path: Path | None) -> None:
+    """Print a verdict for each row or, given a path, write the rows there with their verdicts."""
+    column = table.text_column()
+    rows = flagged = textless = 0
+    with ExitStack() as stack:
+        output = None
+        if output_path:
+            # Unwind on SIGTERM too, so that no partial file stays behind.
+            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            stack.callback(signal.signal, signal.SIGTERM, before)
+            output = stack.enter_context(open_output(output_path, table))
+        progress = stack.enter_context(_progress_bar(printing=output is None))
+        task = progress.add_task("", total=None if table.progress is None else 1)
+        for batch, texts in stack.enter_context(closing(_read_ahead(table, column))):
+            verdicts = moderator.judge(texts)
+            if output:
+                output.write(batch, Results(verdicts))
+            else:
+                _print_verdicts(verdicts)
+            rows += len(texts)
+            flagged += int(verdicts.flagged.sum())
+            textless += texts.count("")
+            counts = f"{rows:,} rows, {flagged:,} flagged"
+            progress.update(task, completed=table.progress, description=counts)
+        if output and not rows:
+            output.write(_no_rows(table), Results(moderator.judge([])))
+    if textless:
+        print(f"{table.name}: {textless:,} of {rows:,} rows have no {column!r}.", file=sys.stderr)
+    if output_path:
+        print(f"Wrote {output_path}: {flagged:,} of {rows:,} rows flagged.", file=sys.stderr)
+
+
+def _read_ahead(table: Table, column: str) -> Generator[tuple[Batch, list[str]], None, None]:
+    """Arrow parses without the GIL, so the next batch is read while this one is scored."""
+    batches = ((batch, batch.texts(column)) for batch in table)
+    if not table.source.file.seekable():
+        # A thread that waits on a pipe could not be stopped by Ctrl-C.
+        yield from batches
+        return
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while ready := coming.result():
+            coming = reader.submit(next, batches, None)
+            yield ready
+
+
+def _no_rows(table: Table) -> Batch:
+    cells = pa.table([pa.array([], pa.string())] * len(table.columns), names=table.columns)
+    return ColumnBatch(table.name, np.arange(0), cells)
+
+
+def _progress_bar(printing: bool) -> Progress:
+    return Progress(
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}"),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        # Verdicts that scroll up the same terminal would tear the bar.
+        disable=not sys.stderr.isatty() or (printing and sys.stdout.isatty()),
+    )
