@@ -1,0 +1,100 @@
+"""The whole product on one machine: a broker, a worker, a feed of comments, and what comes out."""
+
+import json
+import math
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from itertools import cycle, islice
+from pathlib import Path
+
+from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
+from kafka.admin import NewTopic
+
+from hushwire.errors import HushwireError
+from hushwire.files.table import ReadOptions, open_table
+from hushwire.sandbox.broker import LocalBroker
+from hushwire.sandbox.feed import SAMPLES, TOPIC, Feed
+from hushwire.sandbox.jars import kafka_jars
+from hushwire.sandbox.screen import Screen
+from hushwire.sandbox.signals import until_stopped
+from hushwire.sandbox.worker import LocalWorker, local_worker
+from hushwire.stream.settings import OutputSettings
+
+_FLAGGED = TopicPartition(OutputSettings().flagged_topic, 0)
+_SAMPLE_COUNT = 10_000
+_STALL_SECONDS = 120
+
+
+def run_demo(
+    file: str | None, options: ReadOptions, bundle: Path | None, preset: str | None
+) -> None:
+    """Leaves no process and no data behind, also when it is interrupted."""
+    screen = Screen()
+    model = {
+        "MODEL__BUNDLE": str(bundle.resolve()) if bundle else "",
+        "MODEL__PRESET": preset or "",
+    }
+    with until_stopped(), ExitStack() as stack:
+        texts: Iterable[str] = islice(cycle(SAMPLES), _SAMPLE_COUNT)
+        what = f"{len(SAMPLES)} sample comments over and over, slowly at first"
+        if file:
+            table = stack.enter_context(open_table(file, options))
+            column = table.text_column()
+            texts, what = (text for batch in table for text in batch.texts(column)), table.name
+
+        kafka_jars()  # Its progress bar comes before the first spinner.
+        with screen.step("Start Apache Kafka"):
+            address = stack.enter_context(LocalBroker()).address
+            with closing(KafkaAdminClient(bootstrap_servers=address)) as admin:
+                admin.create_topics([NewTopic(name, 1, 1) for name in (TOPIC, _FLAGGED.topic)])
+        with screen.step("Start a worker and load its model"):
+            worker = stack.enter_context(local_worker(address, model))
+            worker.wait_until_ready()
+
+        flagged = stack.enter_context(closing(_reader(address)))
+        due = (lambda _: math.inf) if file else _slow_then_fast
+        feed = stack.enter_context(closing(Feed(address, texts, due)))
+        screen.say(f"Streaming {what}.")
+        with screen.watching():
+            _stream(feed, worker, flagged, screen)
+        screen.summarise(_FLAGGED.topic, worker.metrics_url)
+        if not file:
+            screen.say("\nNext, try your own comments: hushwire demo --file comments.csv")
+    screen.say("Stopped everything and deleted the topics.")
+
+
+def _slow_then_fast(seconds: float) -> float:
+    """Four seconds at a pace that the eye can follow, then a rush."""
+    return 12 * seconds + 80 * max(seconds - 4, 0) ** 3
+
+
+def _reader(address: str) -> KafkaConsumer:
+    consumer = KafkaConsumer(
+        bootstrap_servers=address,
+        enable_auto_commit=False,
+        auto_offset_reset="earliest",
+        max_poll_records=5000,
+    )
+    consumer.assign([_FLAGGED])
+    return consumer
+
+
+def _stream(feed: Feed, worker: LocalWorker, flagged: KafkaConsumer, screen: Screen) -> None:
+    """Run until the worker has counted every comment and we have read every verdict."""
+    scored = 0.0
+    shown = moved = time.monotonic()
+    while True:
+        busy = feed.step()
+        for record in flagged.poll(timeout_ms=1 if busy else 50).get(_FLAGGED, []):
+            screen.add(json.loads(record.value))
+        now = time.monotonic()
+        if now - shown > 0.2 and (metrics := worker.metrics()):
+            screen.update(feed.sent, metrics)
+            before, scored = scored, metrics.total("hushwire_comments_total")
+            shown, moved = now, now if scored > before or scored >= feed.sent else moved
+            done = feed.finished and scored >= feed.sent
+            if done and flagged.position(_FLAGGED) >= flagged.end_offsets([_FLAGGED])[_FLAGGED]:
+                return
+        if now - moved > _STALL_SECONDS:
+            raise HushwireError(f"the worker stalled after {scored:,.0f} comments.")
