@@ -1,9 +1,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
 from hushwire.cli._options import EncodingOption, FormatOption, SeparatorOption, TextColumnOption
+from hushwire_trainer.cli._options import VectorsOption, pairs, vector_paths
 
 
 def command(
@@ -11,10 +12,7 @@ def command(
     out: Annotated[
         Path, Option("--out", metavar="FOLDER", help="Where results go. Give it again to resume.")
     ],
-    vectors: Annotated[
-        list[str] | None,
-        Option("--vectors", metavar="NAME=PATH", help="Word vectors. Each set adds 7 networks."),
-    ] = None,
+    vectors: VectorsOption = None,
     models: Annotated[
         list[str] | None,
         Option("--models", metavar="GLOB", help="Only these, as in '*-svm,glove-*'."),
@@ -45,24 +43,13 @@ def command(
             paths=files,
             out=out,
             label=label,
-            where=_pairs(where, "--where"),
+            where=pairs(where, "--where"),
             options=ReadOptions(
                 format=format, separator=separator, encoding=encoding, text_column=text_column
             ),
-            vectors={k: Path(v).expanduser() for k, v in _pairs(vectors, "--vectors").items()},
+            vectors=vector_paths(vectors),
             models=[glob.strip() for globs in models or [] for glob in globs.split(",")],
             folds=folds,
             seed=seed,
         )
     )
-
-
-def _pairs(values: list[str] | None, flag: str) -> dict[str, str]:
-    pairs = {}
-    for value in values or []:
-        name, equals, rest = value.partition("=")
-        if not equals or name in pairs:
-            fault = f"{name} is given twice" if equals else f"write NAME=VALUE, not {value!r}"
-            raise BadParameter(fault, param_hint=flag)
-        pairs[name] = rest
-    return pairs

@@ -46,8 +46,9 @@ CLASSIFIERS = {
     ),
 }
 VECTORS = ("glove", "fasttext", "paragram")
+# The paper gives no learning rate. Adam's usual one, falling to zero, beats a constant one.
 NETWORKS: dict[str, NetworkSettings] = {
-    encoder: NetworkSettings(encoder=encoder) for encoder in PAPER_ENCODERS
+    encoder: NetworkSettings(encoder=encoder, decay=True) for encoder in PAPER_ENCODERS
 }
 WINDOW = 30
 """A network reads this many stems, from the start of a comment."""

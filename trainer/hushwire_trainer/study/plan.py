@@ -18,6 +18,7 @@ from hushwire_trainer.study.folds import Fold, distinct_classes, group_copies, m
 from hushwire_trainer.study.grid import FEATURES, Model, model_names
 from hushwire_trainer.study.inputs import WordVectors
 from hushwire_trainer.study.lexicon import nltk_lexicon
+from hushwire_trainer.study.published import nearest_corpus
 from hushwire_trainer.vectors import read_vectors
 
 _NO_VECTORS = (
@@ -56,6 +57,11 @@ class Study:
         vectors = self._vector_digests[model.inputs] if model.neural else ""
         digest = _digest(self._digest, vectors, model.settings)
         return self.request.out / "folds" / f"{model.name}.{digest}.{fold + 1}.npz"
+
+    @cached_property
+    def paper_corpus(self) -> str:
+        files = corpus_files(self.request.paths)
+        return nearest_corpus(self.request.label, *(file.name for file in files))
 
     @cached_property
     def _digest(self) -> str:
@@ -125,8 +131,8 @@ def _check_classes(request: Request, groups: Indices, positive: Bools) -> None:
     for kind, count in [("positive", classes.sum()), ("negative", (~classes).sum())]:
         if count < needed:
             raise HushwireError(
-                f"{_files(request)} has too few {kind}s for {request.folds} folds: {count} distinct "
-                f"comments, where {needed} is the least. Add some"
+                f"{_files(request)} has too few {kind}s for {request.folds} folds: {count} "
+                f"distinct comments, where {needed} is the least. Add some"
                 + (", or lower --folds." if count >= 4 else ".")
             )
 

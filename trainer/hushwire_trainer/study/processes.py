@@ -35,6 +35,8 @@ def _start(lifeline: Connection, scratch: Path) -> None:
     # This module imports none of the libraries that read these, so they are in time.
     os.environ.update(dict.fromkeys(_THREAD_SETTINGS, "1"))
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    # oneDNN is slower on networks this small, and prints a banner.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_watch, args=(lifeline, scratch), daemon=True).start()
 

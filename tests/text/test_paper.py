@@ -1,0 +1,59 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from string import ascii_lowercase
+
+from hypothesis import given
+from hypothesis import strategies as st
+from nltk.stem import PorterStemmer
+
+from hushwire.text import paper
+from hushwire.text.batch import Batch
+from hushwire.text.paper import UNKNOWN, Lexicon, PaperText, PaperVocabulary, Stems, split
+
+LEXICON = Lexicon(stop_words={"the", "are"}, lemmas={"women": "woman"})
+
+
+@given(st.text(st.characters(max_codepoint=300) | st.sampled_from("\u212a\ud83d😀")))
+def test_words_are_the_runs_of_ascii_letters(text):
+    assert split(text) == [word.lower().encode() for word in re.findall("[A-Za-z]+", text)]
+
+
+def test_skipping_porter_for_words_without_a_suffix_changes_no_stem():
+    porter, stems = PorterStemmer(), Stems(Lexicon(stop_words=set(), lemmas={}))
+    endings = map("".join, product(ascii_lowercase, repeat=3))
+    for word in [*porter.pool, "generalizator", *(f"constellat{ending}" for ending in endings)]:
+        assert stems[word.encode()] == porter.stem(word)
+
+
+def test_a_word_is_stemmed_once(monkeypatch):
+    seen = []
+    monkeypatch.setattr(PorterStemmer, "stem", lambda _, word, **__: seen.append(word) or word)
+    text = PaperText(LEXICON)
+    text.stems(Batch(["Cats, cats!", "CATS"]))
+    text.stems(Batch(["cats and dogs"]))
+    assert seen == ["cats", "dogs"]
+
+
+def test_the_cache_stays_bounded_and_right_under_threads(monkeypatch):
+    monkeypatch.setattr(paper, "CACHED_WORDS", 50)
+    words = ["".join(letters).encode() + b"ing" for letters in product("abcdeo", repeat=4)]
+    expected = [PorterStemmer().stem(word.decode()) for word in words]
+    stems = Stems(LEXICON)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda _: [stems[w] for w in words], range(4))) == [expected] * 4
+    assert len(stems) <= 50 + 4
+
+
+def test_a_huge_word_is_stemmed_but_not_kept():
+    stems = Stems(LEXICON)
+    assert stems[b"ab" * 50_000 + b"s"] == "ab" * 50_000
+    assert not stems
+
+
+def test_vocabulary_and_characters_come_from_the_same_stems():
+    text = PaperText(LEXICON)
+    batch = Batch(["The women are ugly", "", "new"])
+    tokens = PaperVocabulary(text, ["ugli", "woman"]).tokens(batch)
+    assert [tokens.row(row).tolist() for row in range(3)] == [[3, 2], [], [UNKNOWN]]
+    assert bytes(text.tokens(batch).row(0).tolist()) == b"woman ugli"
