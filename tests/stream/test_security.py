@@ -11,7 +11,14 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, ResourceType
+from kafka.admin import (
+    ACL,
+    ACLOperation,
+    ACLPermissionType,
+    ACLResourcePatternType,
+    ResourcePattern,
+    ResourceType,
+)
 
 from hushwire.errors import HushwireError
 from hushwire.sandbox.broker import LocalBroker, free_port
@@ -114,9 +121,9 @@ def test_a_refused_connection_names_its_cause_and_no_secret(secured, caplog):
         "authentication failed": login(
             secured, sasl_password=f"{PASSWORD}!", sasl_password_file=None
         ),
-        "certificate verify failed": login(secured, ssl_ca_file=folder / "stranger.crt", **quick),
-        "self.signed certificate": login(secured, ssl_ca_file=None, **quick),
-        "Hostname mismatch": login(secured, bootstrap_servers=by_name, **quick),
+        "certificate verify failed": login(secured, ssl_ca_file=folder / "stranger.crt"),
+        "self.signed certificate": login(secured, ssl_ca_file=None),
+        "Hostname mismatch": login(secured, bootstrap_servers=by_name),
         "cannot reach Kafka .* over SSL": secured.mutual | quick,
         "needs kafka.ssl_key_password": secured.mutual | {"ssl_cert_file": folder / "client.pem"},
         "sasl_token_provider raised RuntimeError": secured.sasl | oauth | quick,
@@ -139,7 +146,10 @@ def test_each_missing_permission_is_named_and_the_documented_ones_suffice(secure
         return "none"
 
     def allow(operation, kind, *names):
-        patterns = [ResourcePattern(ResourceType[kind], name, "PREFIXED") for name in names]
+        patterns = [
+            ResourcePattern(ResourceType[kind], name, ACLResourcePatternType.PREFIXED)
+            for name in names
+        ]
         grant = ("User:limited", "*", ACLOperation[operation], ACLPermissionType.ALLOW)
         with rig.admin() as admin:
             admin.create_acls([ACL(*grant, pattern) for pattern in patterns])

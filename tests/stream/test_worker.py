@@ -169,3 +169,14 @@ def test_batches_grow_to_a_bound_in_records_and_bytes_and_shrink_at_once():
     assert (pace.records, pace.size) == (MAX_RECORDS, MAX_BYTES)
     pace.learn(1000, 400_000, 2.5)
     assert (pace.records, pace.size) == (100, 40_000)
+
+
+def test_records_fetched_before_a_rebalance_are_committed_with_their_batch(rig):
+    rig.flood([comment(n) for n in range(10)], 1)
+    with closing(Intake(Settings(**rig.sections()))) as intake:
+        eventually(lambda: intake.poll(4, 1000))
+        intake.commit(intake.uncommitted())
+        intake._consumer._coordinator.request_rejoin()
+        records = eventually(lambda: intake.poll(4, 1000))
+        assert records.values == [comment(n) for n in range(4, 8)]
+        assert [at.offset for at in intake.uncommitted().values()] == [8]

@@ -3,10 +3,11 @@
 import logging
 import ssl
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
-from kafka import errors
+from kafka import KafkaAdminClient, errors
 from kafka.net.compat import KafkaNetClient
 from kafka.net.sasl.oauth import AbstractTokenProvider
 from pydantic import SecretStr
@@ -18,6 +19,7 @@ from hushwire.telemetry.logs import describe
 
 Client = TypeVar("Client")
 REQUEST_MS = 10_000
+_LOGIN_REFUSED = errors.SaslAuthenticationFailedError.__name__
 
 
 class UnavailableError(HushwireError):
@@ -26,57 +28,61 @@ class UnavailableError(HushwireError):
 
 def connect(kind: Callable[..., Client], kafka: KafkaSettings, **options: Any) -> Client:
     """Make a consumer, producer or admin client, or say why the brokers can't be reached."""
-    networks: list[Any] = []
-
-    def network(**configs: Any) -> Any:
-        networks.append(KafkaNetClient(**configs))
-        return networks[-1]
-
-    chosen = {
-        "bootstrap_servers": list(kafka.bootstrap_servers),
-        "bootstrap_timeout_ms": int(kafka.connect_seconds * 1000),
-        "client_id": "hushwire",
-        "kafka_client": network,
-        "reconnect_backoff_max_ms": 1000,
-        "request_timeout_ms": REQUEST_MS,
-        **_security(kafka),
-        **options,
-    }
-    servers = ", ".join(kafka.bootstrap_servers)
-    with _Causes() as causes:
+    with _Attempt() as attempt:
+        chosen = {
+            "bootstrap_servers": list(kafka.bootstrap_servers),
+            "bootstrap_timeout_ms": int(kafka.connect_seconds * 1000),
+            "client_id": "hushwire",
+            "kafka_client": attempt.open_network,
+            "reconnect_backoff_max_ms": 1000,
+            "request_timeout_ms": REQUEST_MS,
+            **_security(kafka),
+            **options,
+        }
         try:
             return kind(**chosen)
         except (errors.KafkaError, ValueError, TypeError) as error:
             # A constructor that fails leaves its thread and sockets behind.
-            for opened in networks:
-                opened.close()
-            if isinstance(error, errors.SaslAuthenticationFailedError):
-                raise UnavailableError(
-                    f"Kafka at {servers} refused the {kafka.sasl_mechanism} login: authentication "
-                    "failed. Check the user and the password or token."
-                ) from None
+            if attempt.network:
+                attempt.network.close()
             if isinstance(error, errors.KafkaConfigurationError | ValueError | TypeError):
                 raise HushwireError(f"the Kafka client refused its options: {error}") from None
-            raise UnavailableError(
-                f"cannot reach Kafka at {servers} over {kafka.protocol}: {causes.first or error}. "
-                f"{_advice(causes.first)}"
-            ) from None
+            raise UnavailableError(_explain(kafka, attempt.cause or str(error))) from None
 
 
-def _advice(cause: str) -> str:
+def connect_admin(kafka: KafkaSettings) -> "closing[KafkaAdminClient]":
+    """It takes the consumer's route to the brokers, such as a proxy."""
+    known = KafkaAdminClient.DEFAULT_CONFIG
+    options = {name: value for name, value in kafka.consumer.items() if name in known}
+    return closing(connect(KafkaAdminClient, kafka, **options))
+
+
+def _explain(kafka: KafkaSettings, cause: str) -> str:
+    servers = ", ".join(kafka.bootstrap_servers)
+    if _LOGIN_REFUSED in cause:
+        return (
+            f"Kafka at {servers} refused the {kafka.sasl_mechanism} login: authentication failed. "
+            "Check the user and the password or token."
+        )
+    advice = "Check kafka.bootstrap_servers and the security settings."
     if "certificate" in cause.lower():
-        return "Check kafka.ssl_ca_file, and kafka.ssl_cert_file if the broker asks for one."
-    if "refused" in cause.lower():
-        return "Check kafka.bootstrap_servers, or start a local one with `hushwire broker`."
-    return "Check kafka.bootstrap_servers and the security settings."
+        advice = "Check kafka.ssl_ca_file, and kafka.ssl_cert_file if the broker asks for one."
+    elif "refused" in cause.lower():
+        advice = "Check kafka.bootstrap_servers, or start a local one with `hushwire broker`."
+    return f"cannot reach Kafka at {servers} over {kafka.protocol}: {cause.rstrip('.')}. {advice}"
 
 
-class _Causes(logging.Handler):
+class _Attempt(logging.Handler):
     """Any failure to connect is raised as a time-out. The cause is only in the client's log."""
 
-    first = ""
+    cause = ""
+    network: Any = None
 
-    def __enter__(self) -> "_Causes":
+    def open_network(self, **configs: Any) -> Any:
+        self.network = KafkaNetClient(**configs)
+        return self.network
+
+    def __enter__(self) -> Self:
         logging.getLogger("kafka").addHandler(self)
         logging.getLogger("kafka").propagate = False
         return self
@@ -87,8 +93,14 @@ class _Causes(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         for argument in record.args or ():
-            if isinstance(argument, Exception) and not self.first:
-                self.first = str(argument).removeprefix("KafkaConnectionError: ")
+            if isinstance(argument, Exception):
+                cause = str(argument).removeprefix("KafkaConnectionError: ")
+                # Asking again would not help with these, and may lock the account.
+                final = _LOGIN_REFUSED in cause or "CERTIFICATE_VERIFY_FAILED" in cause
+                if final or not self.cause:
+                    self.cause = cause
+                if final and self.network:
+                    self.network._manager.closed = True
 
 
 def _security(kafka: KafkaSettings) -> dict[str, Any]:

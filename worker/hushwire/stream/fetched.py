@@ -72,7 +72,8 @@ class Fetched:
         self._table = self._table[len(table) :]
         # Transaction markers and compaction leave offsets with no record. Move past those too.
         self.next_fetch_offset = int(self._table[0, OFFSET]) if len(self._table) else self._read_to
-        return Run(*self.topic_partition, self._data, table) if len(table) else None
+        topic, partition = self.topic_partition
+        return Run(topic, partition, self._data, table) if len(table) else None
 
     def _unpack(self, batches: Iterator[_Batch]) -> None:
         rows, bodies, size = [], [], 0

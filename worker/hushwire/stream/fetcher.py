@@ -1,7 +1,7 @@
 """The seam in kafka-python's consumer: `poll` gives runs of records, not an object for each.
 
 The library still joins the group, finds offsets, builds requests and handles their errors.
-This file and `producer.py` are the only ones that rely on its private names.
+This relies on its private names, which is why it is pinned to one minor version.
 """
 
 import time
@@ -60,10 +60,13 @@ class BulkFetcher(Fetcher):  # type: ignore[misc]
         if not self._subscriptions.partitions_auto_assigned():
             return True
         generation = self._coordinator.generation_if_stable()
-        if generation is None:
+        if generation is None or self._coordinator.rejoining:
             # A join that a change of metadata began is otherwise dropped when a poll times out.
             self._coordinator.request_rejoin()
             return False
+        if self._coordinator.group_instance_id and not self._coordinator._heartbeat_enabled:
+            # The library's only response to being replaced by a twin is to fall silent.
+            raise errors.FencedInstanceIdError
         if generation is self._generation:
             return True
         self._generation = generation

@@ -91,9 +91,8 @@ class Intake:
 
     def _cut(self, runs: list[Run], until: Ends) -> list[Run]:
         for partition, (at, end) in self.progress.items():
-            if at is not None and end is not None:
-                last = until.get(partition, 0)
-                self.progress[partition] = min(at, last), min(end, last)
+            last = until.get(partition, 0)
+            self.progress[partition] = at and min(at, last), end and min(end, last)
         cut = (run.before(until.get((run.topic, run.partition), 0)) for run in runs)
         return [run for run in cut if len(run.table)]
 
@@ -117,8 +116,8 @@ class Intake:
             return {}
         offsets = {
             partition: OffsetAndMetadata(at, "", -1)
-            for partition, (at, end) in self.progress.items()
-            if at is not None and end is not None
+            for partition, (at, _) in self.progress.items()
+            if at is not None
         }
         return {tp: offset for tp, offset in offsets.items() if self._committed.get(tp) != offset}
 

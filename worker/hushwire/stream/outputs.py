@@ -137,7 +137,7 @@ def _post(box: Outbox, row: int, source: Envelope, record: Record) -> None:
 def _shorter(record: Record, key: bytes | None, headers: Headers) -> Iterator[Message]:
     """Any part that a commenter controls may be the large one. The verdict itself always stays."""
     record = {name: value for name, value in record.items() if name != "text"} | {"truncated": True}
-    bare = record | {"fields": {}, "spans": []}
+    bare: Record = record | {"fields": {}, "spans": []}
     anonymous = bare | {"id": None}
     forms = [
         (key, record, headers),

@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition, errors
+from kafka import KafkaConsumer, TopicPartition, errors
 
 from hushwire.arrays import Indices
 from hushwire.scoring.moderator import Moderator
 from hushwire.settings import Settings
-from hushwire.stream.clients import connect
+from hushwire.stream.clients import connect_admin
 from hushwire.stream.decoding import Decoded, Fault
 from hushwire.stream.intake import open_consumer
 from hushwire.stream.outputs import CODE, OMITTED, REASON, SOURCE
@@ -49,7 +49,7 @@ def replay(settings: Settings) -> dict[str, int]:
     )
     metrics, health = Metrics(), Health(settings.worker.stuck_seconds)
     with stop_on_signal() as stop, discreet_errors():
-        with closing(connect(KafkaAdminClient, settings.kafka)) as admin:
+        with connect_admin(settings.kafka) as admin:
             # Letters that fail again are added after these, and wait for the next replay.
             ends = offsets_at(admin, check_inputs(admin, settings), end=True)
         moderator = Moderator.from_settings(settings.model, settings.policy)

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from contextlib import closing
 
-from kafka import KafkaAdminClient, errors
+from kafka import errors
 
 from hushwire.errors import HushwireError
 from hushwire.settings import Settings
-from hushwire.stream.clients import connect
+from hushwire.stream.clients import connect_admin
 from hushwire.stream.intake import open_consumer
 from hushwire.stream.outputs import OMITTED, REASON, SOURCE
 from hushwire.stream.records import Consumed, Envelope
@@ -30,7 +30,7 @@ def tail(settings: Settings, dead_letters: bool, last: int, follow: bool) -> Ite
 def _records(
     settings: Settings, topic: str, last: int, follow: bool
 ) -> Iterator[tuple[Envelope, bytes | None]]:
-    with closing(connect(KafkaAdminClient, settings.kafka)) as admin:
+    with connect_admin(settings.kafka) as admin:
         if not (found := usable(admin, [topic], "READ")):
             raise HushwireError(f'the topic "{topic}" does not exist. `hushwire run` creates it.')
         starts, ends = offsets_at(admin, found, end=False), offsets_at(admin, found, end=True)

@@ -7,11 +7,11 @@ import uuid
 from contextlib import closing
 from dataclasses import replace
 
-from kafka import KafkaAdminClient, errors
+from kafka import errors
 
 from hushwire.errors import HushwireError
 from hushwire.settings import Settings
-from hushwire.stream.clients import UnavailableError, connect
+from hushwire.stream.clients import UnavailableError, connect_admin
 from hushwire.stream.delivery import Delivery, ParcelTooLargeError
 from hushwire.stream.intake import Ends, Intake
 from hushwire.stream.pacing import Pace
@@ -79,7 +79,7 @@ class Worker:
 
     def _session(self) -> None:
         settings = self._settings
-        with closing(connect(KafkaAdminClient, settings.kafka)) as admin:
+        with connect_admin(settings.kafka) as admin:
             inputs = check_inputs(admin, settings)
             self._adopt(prepare_outputs(admin, settings, inputs))
             if not self._started:

@@ -44,7 +44,7 @@ class Metrics:
             # Never in place: snapshots share these arrays.
             self._series[key] = self._series.get(key, 0) + amount
 
-    def replace(self, metric: Metric, series: Mapping[Labels, float]) -> None:
+    def replace(self, metric: Metric, series: Mapping[Any, float]) -> None:
         """Make these a gauge's only series."""
         with self._lock:
             self._series = {
@@ -98,7 +98,7 @@ def merge(snapshots: Iterable[Snapshot]) -> Snapshot:
             if _accumulates(key[0]):
                 merged[key] = merged.get(key, 0) + value
             else:
-                merged[key] = max(merged.get(key, value), value)
+                merged[key] = max(merged[key], value) if key in merged else value
     return merged
 
 
