@@ -1,15 +1,21 @@
 """A batch's verdicts as Arrow columns. Only rows with something to explain cost Python work."""
 
 import json
-from typing import Any
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hushwire.arrays import Floats
 from hushwire.files.source import strings
-from hushwire.scoring.verdicts import Verdicts
+from hushwire.scoring.verdicts import ACTIONS, Verdicts
 
+_OPENINGS = [
+    f'{{"flagged": {json.dumps(action != "allow")}, "action": "{action}", ' for action in ACTIONS
+]
 # The two halves of "0.123456", four bytes each.
 _FIRST = np.frombuffer("".join(f"{n / 100:.2f}" for n in range(101)).encode(), np.uint32)
 _LAST = np.frombuffer("".join(f"{n:04}" for n in range(10_000)).encode(), np.uint32)
@@ -18,43 +24,56 @@ _LAST = np.frombuffer("".join(f"{n:04}" for n in range(10_000)).encode(), np.uin
 class Results:
     def __init__(self, verdicts: Verdicts) -> None:
         self._verdicts = verdicts
-        # Rows that are plainly allowed differ only in their scores, so they share one record.
-        special = verdicts.flagged | verdicts.unreadable
-        rows = np.concatenate([np.flatnonzero(special), np.flatnonzero(~special)[:1]])
-        self._records: list[dict[str, Any]] = verdicts.records(rows)
-        self._record_of_row = np.where(special, np.cumsum(special) - 1, len(rows) - 1)
+        flagged = verdicts.flagged
+        rows = np.flatnonzero(flagged)
+        explained = verdicts.explain(verdicts, rows) if len(rows) else []
+        # Every allowed row shares the first explanation, which is empty.
+        self._reasons, self._labels, self._spans = zip((None, [], []), *explained, strict=True)
+        self._explanation_of_row = np.cumsum(flagged) * flagged
 
     def as_json(self) -> list[pa.Array | str]:
         """Parts that, joined row by row, spell one JSON object each."""
-        heads = [
-            _ENCODE(
-                {"flagged": record["action"] != "allow"}
-                | {key: value for key, value in record.items() if key != "scores"}
-            )[:-1]
-            for record in self._records
+        verdicts = self._verdicts
+        middles = list(map(_reason_and_labels, self._reasons, map(tuple, self._labels)))
+        parts = [
+            pa.array(_OPENINGS).take(verdicts.actions),
+            self._spread(middles),
+            self._spans_as_json(),
+            pc.if_else(verdicts.unreadable, ', "unreadable": true', ', "unreadable": false'),
         ]
-        parts: list[pa.Array | str] = [self._spread(heads)]
         before = ', "scores": {'
-        for label, scores in self._verdicts.scores.items():
-            parts += [f"{before}{_ENCODE(label)}: ", _decimals(scores)]
+        for label, scores in verdicts.scores.items():
+            parts += [f"{before}{json.dumps(label)}: ", _decimals(scores)]
             before = ", "
         return [*parts, "}}"]
 
     def as_columns(self, prefix: str, scores_as_text: bool) -> dict[str, pa.Array]:
-        columns = {"flagged": pa.array(self._verdicts.flagged)}
-        for key in ("action", "reason"):
-            columns[key] = self._spread([record[key] or "" for record in self._records])
-        columns["spans"] = self._spread([_ENCODE(record["spans"]) for record in self._records])
+        columns = {
+            "flagged": pa.array(self._verdicts.flagged),
+            "action": pa.array(ACTIONS).take(self._verdicts.actions),
+            "reason": self._spread(self._reasons).fill_null(""),
+            "spans": self._spans_as_json(),
+        }
         for label, scores in self._verdicts.scores.items():
             name = f"{label}_score" if label in columns else label
             columns[name] = _decimals(scores) if scores_as_text else pa.array(scores)
         return {f"{prefix}_{name}": column for name, column in columns.items()}
 
-    def _spread(self, per_record: list[str]) -> pa.Array:
-        return pa.array(per_record, pa.string()).take(self._record_of_row)
+    def _spans_as_json(self) -> pa.Array:
+        edges = np.fromiter(chain.from_iterable(chain.from_iterable(self._spans)), np.int64)
+        starts, ends = (pa.array(edges[side::2]).cast(pa.string()) for side in (0, 1))
+        spans = pc.binary_join_element_wise('{"start": ', starts, ', "end": ', ends, "}", "")
+        offsets = np.cumsum([0, *map(len, self._spans)], dtype=np.int32)
+        joined = pc.binary_join(pa.ListArray.from_arrays(offsets, spans), ", ")
+        return pc.binary_join_element_wise("[", joined, "]", "").take(self._explanation_of_row)
+
+    def _spread(self, per_explanation: Sequence[str | None]) -> pa.Array:
+        return pa.array(per_explanation, pa.string()).take(self._explanation_of_row)
 
 
-_ENCODE = json.JSONEncoder(check_circular=False).encode
+@lru_cache(4096)
+def _reason_and_labels(reason: str | None, labels: tuple[str, ...]) -> str:
+    return f'"reason": {json.dumps(reason)}, "labels": {json.dumps(labels)}, "spans": '
 
 
 def _decimals(probabilities: Floats) -> pa.Array:

@@ -1,5 +1,6 @@
 """Scores a table from end to end, one batch in memory at a time."""
 
+import gc
 import signal
 import sys
 from collections.abc import Generator
@@ -41,6 +42,9 @@ def score_table(moderator: Moderator, table: Table, output_path: Path | None) ->
     column = table.text_column()
     rows = flagged = textless = 0
     with ExitStack() as stack:
+        # Spare the collector from walking the model and every module again and again.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
         output = None
         if output_path:
             # Unwind on SIGTERM too, so that no partial file stays behind.
