@@ -2,6 +2,7 @@ import csv
 import gzip
 import json
 import os
+import signal
 import subprocess
 import sys
 from datetime import date
@@ -31,11 +32,11 @@ def in_a_folder_with_one_model(tmp_path, monkeypatch, moderator):
     monkeypatch.setattr(Moderator, "from_settings", lambda _, policy: moderator.with_policy(policy))
 
 
-def score(*arguments):
+def score(*arguments, status=0):
     app = Typer()
     app.command()(command)
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
+    assert result.exit_code == status, result.output
     return result
 
 
@@ -127,6 +128,19 @@ def test_a_fault_late_in_the_input_leaves_the_old_output_alone(tmp_path, monkeyp
         score("a.csv", "-o", "b.csv")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "b.csv"]
     assert (tmp_path / "b.csv").read_text() == "old"
+
+
+def test_sigterm_inside_a_kernel_ends_quietly_and_leaves_no_file(tmp_path, monkeypatch):
+    def judge(*_):
+        try:
+            signal.raise_signal(signal.SIGTERM)
+        except SystemExit as stop:
+            raise SystemError("as Numba reports it") from stop
+
+    monkeypatch.setattr(Moderator, "judge", judge)
+    (tmp_path / "a.txt").write_text("hello")
+    score("a.txt", "-o", "b.csv", status=143)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.txt"]
 
 
 def test_the_policy_comes_from_the_settings_file(tmp_path):

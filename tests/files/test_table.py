@@ -190,6 +190,15 @@ def test_json_keeps_stray_surrogates_and_the_digits_of_numbers(tmp_path):
     assert batch.cells("n") == ["1.10", "12345678901234567890123", "true", ""]
 
 
+@pytest.mark.parametrize("line", ["ok", '{"text": "ok"}'])
+def test_very_short_rows_still_come_in_small_batches(tmp_path, line):
+    (tmp_path / "a").write_text(f"{line}\n" * 20_000)
+    with open_table(tmp_path / "a") as table:
+        batches = [batch.texts("text") for batch in table]
+    assert max(map(len, batches)) < 10_000
+    assert [text for batch in batches for text in batch] == ["ok"] * 20_000
+
+
 def test_an_endless_row_is_refused_before_it_fills_memory(read, monkeypatch):
     monkeypatch.setattr(source, "BLOCK_BYTES", 64)
     monkeypatch.setattr(source, "MAX_ROW_BYTES", 1000)

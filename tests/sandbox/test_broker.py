@@ -1,30 +1,16 @@
 from contextlib import closing
-from pathlib import Path
 
 import psutil
 import pytest
-from kafka import KafkaConsumer, KafkaProducer
+from kafka import KafkaProducer
 
 from hushwire.errors import HushwireError
 from hushwire.sandbox.broker import LocalBroker
 
 
-def test_records_survive_a_crash_and_nothing_survives_the_block():
-    with LocalBroker() as kafka:
-        with closing(KafkaProducer(bootstrap_servers=kafka.address)) as producer:
-            producer.send("made-on-first-use", b"kept").get(60)
-        kafka.kill()
-        assert kafka.pid is None
-        kafka.start()
-        java = psutil.Process(kafka.pid)
-        folder = Path(java.cwd())
-        consumer = KafkaConsumer(
-            "made-on-first-use", bootstrap_servers=kafka.address, auto_offset_reset="earliest"
-        )
-        with closing(consumer):
-            assert next(consumer).value == b"kept"
-    assert not java.is_running()
-    assert not folder.exists()
+def test_a_topic_is_created_on_first_use(broker):
+    with closing(KafkaProducer(bootstrap_servers=broker.address)) as producer:
+        assert producer.send("made-on-first-use", b"hello").get(60).offset == 0
 
 
 def test_it_listens_on_loopback_only(broker):

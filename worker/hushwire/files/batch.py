@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from hushwire.arrays import Bools, Indices
 from hushwire.errors import HushwireError
 
+_MOST_ROWS = 8192
+
 
 class Batch(Protocol):
     @property
@@ -62,6 +64,12 @@ class ColumnBatch:
                 "Choose another with --text-column."
             )
         return self.cells(column)
+
+    def pieces(self) -> Iterator["ColumnBatch"]:
+        """A block of very short rows holds so many that their verdicts would fill memory."""
+        for first in range(0, len(self), _MOST_ROWS):
+            rows = slice(first, first + _MOST_ROWS)
+            yield ColumnBatch(self.name, self.rows[rows], self.cells_by_column[rows])
 
     def without_empty_rows(self) -> "ColumnBatch":
         keep = np.zeros(len(self), np.bool_)

@@ -42,7 +42,7 @@ class DelimitedReader:
             batch = ColumnBatch(self._source.name, rows, cells.rename_columns(self.columns))
             batch = batch.without_empty_rows()
             self.empty_rows += len(rows) - len(batch)
-            yield batch
+            yield from batch.pieces()
 
     def _parse_regular(self, block: bytes) -> tuple[pa.Table, bytes] | None:
         """The whole rows and what follows them, if quotes only ever enclose whole cells."""

@@ -33,8 +33,8 @@ class JsonLinesReader:
 
     def __iter__(self) -> Iterator["JsonBatch"]:
         for batch in self._lines:
-            self.empty_rows = self._lines.empty_rows
             yield JsonBatch(batch, self._keys)
+        self.empty_rows = self._lines.empty_rows
 
 
 class JsonBatch:

@@ -25,7 +25,7 @@ class LinesReader:
             batch = ColumnBatch(self._source.name, rows, pa.table({"text": lines}))
             batch = batch.without_empty_rows()
             self.empty_rows += len(rows) - len(batch)
-            yield batch
+            yield from batch.pieces()
 
 
 def split_lines(block: bytes) -> pa.Array:

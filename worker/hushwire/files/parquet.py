@@ -45,7 +45,7 @@ class ParquetReader:
                 cells = pa.table(part).rename_columns(self.columns)
                 batch = ColumnBatch(self._name, rows, cells).without_empty_rows()
                 self.empty_rows += len(rows) - len(batch)
-                yield batch
+                yield from batch.pieces()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

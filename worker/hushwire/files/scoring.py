@@ -3,9 +3,9 @@
 import gc
 import signal
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -45,12 +45,8 @@ def score_table(moderator: Moderator, table: Table, output_path: Path | None) ->
         # Spare the collector from walking the model and every module again and again.
         gc.freeze()
         stack.callback(gc.unfreeze)
-        output = None
-        if output_path:
-            # Unwind on SIGTERM too, so that no partial file stays behind.
-            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-            stack.callback(signal.signal, signal.SIGTERM, before)
-            output = stack.enter_context(open_output(output_path, table))
+        stack.enter_context(_stoppable())
+        output = stack.enter_context(open_output(output_path, table)) if output_path else None
         progress = stack.enter_context(_progress_bar(printing=output is None))
         task = progress.add_task("", total=None if table.progress is None else 1)
         for batch, texts in stack.enter_context(closing(_read_ahead(table, column))):
@@ -70,6 +66,24 @@ def score_table(moderator: Moderator, table: Table, output_path: Path | None) ->
         print(f"{table.name}: {textless:,} of {rows:,} rows have no {column!r}.", file=sys.stderr)
     if output_path:
         print(f"Wrote {output_path}: {flagged:,} of {rows:,} rows flagged.", file=sys.stderr)
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """SIGTERM unwinds as Ctrl-C does, so no partial file stays, and neither shows a traceback."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    except SystemError as error:
+        # Numba wraps an exception that a signal raises while a kernel is returning.
+        root: BaseException = error
+        while root.__cause__:
+            root = root.__cause__
+        if isinstance(root, KeyboardInterrupt | SystemExit):
+            raise root from None
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _read_ahead(table: Table, column: str) -> Generator[tuple[Batch, list[str]], None, None]:

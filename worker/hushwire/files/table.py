@@ -33,7 +33,7 @@ class Table:
         self._options = options
 
     def __iter__(self) -> Iterator[Batch]:
-        return filter(len, self.reader)
+        return iter(self.reader)
 
     @property
     def progress(self) -> float | None:
