@@ -199,8 +199,13 @@ def run(broker, delivery, faults, comments, seed=1, session_seconds=10, commit_f
         storm.settle()
         for number, fault in enumerate(faults, 1):
             start = time.monotonic()
-            getattr(storm, fault)()
-            storm.settle()
+            try:
+                getattr(storm, fault)()
+                storm.settle()
+            except AssertionError:
+                for worker in storm.workers:
+                    print(*worker.err.splitlines()[-20:], sep="\n", file=sys.stderr)
+                raise
             seconds = time.monotonic() - start
             print(f"{number:3} {fault:15} caught up after {seconds:.1f} s", file=sys.stderr)
         for worker in storm.workers:

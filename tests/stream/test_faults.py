@@ -7,10 +7,15 @@ from hushwire.sandbox.broker import LocalBroker
 from tests.stream.rig import MODES
 
 
+@pytest.fixture(scope="module")
+def breakable():
+    with LocalBroker() as broker:
+        yield broker
+
+
 @pytest.mark.parametrize("delivery", MODES)
-def test_every_kind_of_fault_loses_nothing(delivery):
-    with LocalBroker() as own:
-        audit, _ = faults.run(own, delivery, faults.FAULTS, comments=24_000, session_seconds=2)
+def test_every_kind_of_fault_loses_nothing(breakable, delivery):
+    audit, _ = faults.run(breakable, delivery, faults.FAULTS, comments=24_000, session_seconds=2)
     assert audit.comments >= 24_000
     assert (audit.lost, audit.unexpected) == (0, 0)
     assert audit.repeated == 0 or delivery == "at-least-once"

@@ -106,7 +106,7 @@ def test_a_refusing_topic_does_not_fill_the_others_with_repeats(rig):
         rig.configure(rig.flagged, cleanup_policy="compact")  # It now refuses keyless records.
         rig.send(b"junk", comment(1), linger_ms=200)
         eventually(lambda: worker.count("retries_total") >= 3)
-        assert rig.committed() == 1
+        assert (rig.committed(), worker.lag()) == (1, {(rig.input, "0"): 2})
         rig.configure(rig.flagged, cleanup_policy="delete")
         eventually(lambda: rig.committed() == 3)
     assert (rig.ids(), len(rig.read(rig.dead))) == ([0, 1], 1)
@@ -180,3 +180,19 @@ def test_records_fetched_before_a_rebalance_are_committed_with_their_batch(rig):
         records = eventually(lambda: intake.poll(4, 1000))
         assert records.values == [comment(n) for n in range(4, 8)]
         assert [at.offset for at in intake.uncommitted().values()] == [8]
+
+
+def test_a_limit_that_was_low_only_for_a_moment_costs_no_text(rig, monkeypatch):
+    worker = rig.worker()
+
+    def restore(error):
+        rig.configure(rig.flagged, max_message_bytes=100_000)
+        return True
+
+    monkeypatch.setattr(worker.worker, "_pause", restore)
+    with worker.running():
+        eventually(lambda: worker.health.ready)
+        rig.configure(rig.flagged, max_message_bytes=100)
+        rig.send(comment(1))
+        eventually(lambda: worker.count("comments_total", "review"), 20)
+    assert rig.values()[0]["text"] == ABUSE

@@ -15,6 +15,7 @@ from pydantic import SecretStr
 from hushwire.errors import HushwireError
 from hushwire.stream.hooks import load_hook
 from hushwire.stream.settings import KafkaSettings
+from hushwire.stream.transport import repair_transports
 from hushwire.telemetry.logs import describe
 
 Client = TypeVar("Client")
@@ -28,6 +29,7 @@ class UnavailableError(HushwireError):
 
 def connect(kind: Callable[..., Client], kafka: KafkaSettings, **options: Any) -> Client:
     """Make a consumer, producer or admin client, or say why the brokers can't be reached."""
+    repair_transports()
     with _Attempt() as attempt:
         chosen = {
             "bootstrap_servers": list(kafka.bootstrap_servers),
@@ -67,7 +69,8 @@ def _explain(kafka: KafkaSettings, cause: str) -> str:
     advice = "Check kafka.bootstrap_servers and the security settings."
     if "certificate" in cause.lower():
         advice = "Check kafka.ssl_ca_file, and kafka.ssl_cert_file if the broker asks for one."
-    elif "refused" in cause.lower():
+    elif "ECONNREFUSED" in cause:
+        cause = "connection refused"
         advice = "Check kafka.bootstrap_servers, or start a local one with `hushwire broker`."
     return f"cannot reach Kafka at {servers} over {kafka.protocol}: {cause.rstrip('.')}. {advice}"
 

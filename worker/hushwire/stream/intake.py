@@ -12,6 +12,7 @@ from kafka.structs import MemberState
 from hushwire.settings import Settings
 from hushwire.stream.clients import connect
 from hushwire.stream.fetcher import BulkFetcher
+from hushwire.stream.kernels import OFFSET
 from hushwire.stream.records import Consumed, Run
 from hushwire.stream.settings import KafkaSettings
 
@@ -72,6 +73,7 @@ class Intake:
         self.member = self._consumer.group_metadata()
         self.progress = self._fetcher.progress()
         self._committed: Offsets = {}
+        self._in_flight: dict[TopicPartition, int] = {}
 
     def poll(self, max_records: int, max_bytes: int) -> Consumed | None:
         self._fetcher.max_bytes = max_bytes
@@ -87,6 +89,8 @@ class Intake:
             raise errors.CommitFailedError("this worker is no longer in its group")
         if self._until is not None:
             runs = self._cut(runs, self._until)
+        for run in reversed(runs):
+            self._in_flight[TopicPartition(run.topic, run.partition)] = int(run.table[0, OFFSET])
         return Consumed(runs) if runs else None
 
     def _cut(self, runs: list[Run], until: Ends) -> list[Run]:
@@ -126,11 +130,12 @@ class Intake:
 
     def note_committed(self, offsets: Offsets) -> None:
         self._committed |= offsets
+        self._in_flight.clear()
 
     def lag(self) -> dict[TopicPartition, int]:
         """Partitions that the broker has not yet reported on are left out."""
         return {
-            partition: max(end - at, 0)
+            partition: max(end - self._in_flight.get(partition, at), 0)
             for partition, (at, end) in self.progress.items()
             if at is not None and end is not None
         }

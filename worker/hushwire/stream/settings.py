@@ -154,7 +154,7 @@ class InputSettings(Schema):
     text_fields: Names = Field(
         ("text",), min_length=1, description="Paths of the text, such as after.body."
     )
-    id_field: str = Field("id", description="The path of the comment's id.")
+    id_field: str = Field("id", min_length=1, description="The path of the comment's id.")
     community_field: str | None = Field(
         None, description="The path of its community, which picks the policy's overrides."
     )

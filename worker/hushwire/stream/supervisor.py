@@ -51,7 +51,7 @@ def _child_main(settings: Settings, parent: Connection) -> None:
         reporter.start()
         try:
             work(settings, metrics, health, stop)
-        except HushwireError as fault:
+        except (HushwireError, OSError) as fault:
             error = str(fault)
         finished.set()
         reporter.join()

@@ -73,6 +73,7 @@ class Worker:
                     self._session()
                 except (errors.KafkaError, UnavailableError, ConnectionError) as error:
                     self._health.ready = False
+                    self._metrics.replace(catalogue.LAG, {})
                     self._recover(error)
         finally:
             self._health.ready = False
@@ -84,7 +85,7 @@ class Worker:
             self._adopt(prepare_outputs(admin, settings, inputs))
             if not self._started:
                 place_group(admin, settings, inputs)
-        self._started = True
+                self._started, self._failures = True, 0
         self._health.beat()
         with (
             closing(Intake(settings, self._until)) as intake,
@@ -100,6 +101,7 @@ class Worker:
             polled_at = time.monotonic()
             self._health.ready = intake.connected
             if records:
+                self._report(intake)  # If publishing stalls, this batch shows as lag.
                 seconds = self._pipeline.handle(records, self._topics, delivery)
                 self._pace.learn(len(records.values), records.size, seconds)
             else:
@@ -128,14 +130,14 @@ class Worker:
         for name, topic in topics.items():
             if (refused := self._refused.get(name)) and topic.max_bytes > refused:
                 topics[name] = replace(topic, max_bytes=refused * 3 // 4)
-            else:
-                self._refused.pop(name, None)
         self._topics = topics
 
     def _recover(self, error: Exception) -> None:
         if cause := _HOPELESS.get(type(error)):
             raise HushwireError(f'{cause} (group "{self._settings.kafka.group_id}").') from None
-        if isinstance(error, ParcelTooLargeError):
+        if not isinstance(error, ParcelTooLargeError):
+            self._refused.clear()
+        elif self._failures:  # The first time, it is enough to read the topic's limit again.
             self._refused[error.parcel.partition.topic] = len(error.parcel.body)
         # Someone trying Hushwire out may well start the worker before the first producer.
         named = {"topics", "pattern"} & self._settings.input.model_fields_set
@@ -143,9 +145,13 @@ class Worker:
         if not self._started and not awaited:
             if isinstance(error, HushwireError):
                 raise error
-            if not isinstance(error, errors.RetriableError) or self._failures > 5:
+            if not isinstance(error, errors.RetriableError) or self._failures > 100:
                 raise HushwireError(f"Kafka refused the checks at start: {error}") from None
-        self._pause(error)
+            # A new cluster takes a moment to make its first group coordinator.
+            self._failures += 1
+            self._stop.wait(0.2)
+        else:
+            self._pause(error)
 
     def _pause(self, error: Exception) -> bool:
         """Log a failure and back off. False if the worker was told to stop."""
