@@ -1,4 +1,4 @@
-"""Words for groups of people. Training swaps them for each other, and reports break down by them."""
+"""Words for groups of people. Training swaps them around, and reports break down by them."""
 
 import re
 
@@ -17,7 +17,8 @@ _GROUPS = {
     " indian:indians pakistani:pakistanis nigerian:nigerians turkish:turks polish:poles irish"
     " american:americans british canadian:canadians european:europeans japanese french"
     " german:germans russian:russians korean:koreans israeli:israelis palestinian:palestinians",
-    "disability and age": "disabled deaf blind autistic dyslexic paralyzed elderly teenage:teenagers",
+    "disability and age": "disabled deaf blind autistic dyslexic paralyzed elderly"
+    " teenage:teenagers",
 }
 
 _ENTRIES = {group: [e.split(":") for e in entries.split()] for group, entries in _GROUPS.items()}

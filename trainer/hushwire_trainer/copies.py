@@ -12,9 +12,10 @@ from random import Random
 import numpy as np
 
 from hushwire.arrays import Floats
-from hushwire_export.identities import ADJECTIVES, PLURALS, TERM
+from hushwire_export.identities import ADJECTIVES, GROUP_OF, PLURALS, TERM
 from hushwire_trainer.job import Examples
 from hushwire_trainer.recipe import Copies
+from hushwire_trainer.usage import Usage, distinct_words
 
 Copy = tuple[str, Floats]
 
@@ -29,12 +30,13 @@ _INSULT = re.compile(
     re.IGNORECASE,
 )
 _SHORT = 40
+_ALARMING, _RUDE = 0.62, 0.8  # Shares of a word's comments that are abusive.
 _ALL_PLURALS = {term for terms in PLURALS.values() for term in terms}
 
 
 class _Copier:
     def __init__(self, examples: Examples, seed: int) -> None:
-        self.random = Random(seed)
+        self.examples, self.random = examples, Random(seed)
         self.rows: list[Copy] = list(zip(examples.texts, examples.targets, strict=True))
         self.short = [row for row in self.rows if len(row[0].split()) <= _SHORT]
         self.nothing = np.zeros(len(examples.labels), np.float32)
@@ -45,6 +47,15 @@ class _Copier:
     def clean_sentences(self) -> list[str]:
         sentences = (s.strip() for text in self.clean for s in _SENTENCE.findall(text))
         return [sentence for sentence in sentences if 2 <= sentence.count(" ") <= 20]
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage(self.examples)
+
+    def _alarm(self, text: str) -> float:
+        """How abusive the text's worst word is as a rule, identity terms aside."""
+        words = (word for word in distinct_words(text) if word not in GROUP_OF)
+        return max(map(self.usage.abusiveness, words), default=0)
 
     def _term(self, terms: Mapping[str, list[str]]) -> str:
         # By group first, so that the many nationalities don't crowd out the rest.
@@ -76,11 +87,23 @@ class _Copier:
         """Clean sentences stay clean whoever they are about."""
         naming = [s for s in self.clean_sentences if TERM.search(s)]
         about_people = [s for s in self.clean_sentences if _PERSON.search(s)]
+        # A hate corpus says only that these are not hateful. With no rude word, they are clean.
+        speaking_of = [
+            text
+            for text, targets in self.short
+            if np.isnan(targets[0]) and np.nanmax(targets) == 0 and TERM.search(text)
+            if len(text.split()) <= 15 and self._alarm(text) < _ALARMING
+        ]
         while naming and about_people:
-            for _ in range(3):
-                yield self._swap(self.random.choice(naming)), self.nothing
+            for source in (naming, naming, speaking_of or naming, speaking_of or naming):
+                yield self._swap(self.random.choice(source)), self.nothing
             sentence = self.random.choice(about_people)
             yield _PERSON.sub(self._term(ADJECTIVES) + " ", sentence, count=1), self.nothing
+
+    def alarming_sentences(self) -> Iterator[Copy]:
+        """Words such as "kill" and "trash" in their innocent uses, with no long comment around."""
+        sentences = [s for s in self.clean_sentences if _ALARMING < self._alarm(s) < _RUDE]
+        return ((text, self.nothing) for text in self.random.sample(sentences, len(sentences)))
 
     def buried(self) -> Iterator[Copy]:
         """Abuse in clean text is still abuse, and clean text that is pieced together is not."""
@@ -136,5 +159,5 @@ def with_copies(
         examples.texts + [text for text, _ in copies],
         examples.labels,
         np.vstack([examples.targets, *(targets for _, targets in copies)], dtype=np.float32),
-        np.concatenate([examples.weights, np.full(len(copies), 0.5, np.float32)]),
+        np.concatenate([examples.weights, np.full(len(copies), 0.6, np.float32)]),
     )

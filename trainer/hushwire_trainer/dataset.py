@@ -14,6 +14,7 @@ from hushwire_export.run import HeldOut
 from hushwire_trainer.corpora import Corpus, read_corpus
 from hushwire_trainer.job import Examples
 from hushwire_trainer.recipe import CorpusRecipe, Recipe
+from hushwire_trainer.thresholds import weights_for_rate
 
 _FEWEST_POSITIVES = 5
 
@@ -118,8 +119,7 @@ def _natural_weights(corpus: Corpus, wanted: CorpusRecipe) -> Floats:
         return np.full(len(corpus.texts), wanted.natural, np.float32)
     positive = corpus.targets[:, 0] > 0.5
     rate = (_read(wanted, corpus.labels, wanted.natural).targets[:, 0] > 0.5).mean()
-    enriched = positive.mean()
-    return np.where(positive, rate / enriched, (1 - rate) / (1 - enriched)).astype(np.float32)
+    return weights_for_rate(positive, rate)
 
 
 def _check_classes(side: str, rows: list[_Row], labels: tuple[str, ...]) -> None:

@@ -39,6 +39,7 @@ class Copies(Schema):
 
     identity_swapped: int = Field(0, ge=0)
     harmless_mentions: int = Field(0, ge=0)
+    alarming_sentences: int = Field(0, ge=0)
     buried: int = Field(0, ge=0)
     joined: int = Field(0, ge=0)
     negated: int = Field(0, ge=0)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +17,9 @@ from hushwire.text.respelling import NEVER
 from hushwire.text.vocabulary import MARKERS, Vocabulary
 from hushwire_trainer.glyph_table import build_glyph_table
 from hushwire_trainer.job import Examples
+from hushwire_trainer.usage import WORD, Usage
 from hushwire_trainer.vectors import read_vectors
 
-_WORD = re.compile(r"[a-z]+(?:'[a-z]+)?")
 _STRETCHED = re.compile(r"(.)\1\1")
 _RARE_WORDS = 100_000
 _ABUSIVE_SHARE = 0.05
@@ -35,37 +35,21 @@ class VocabularySettings(Schema):
     """Wider vectors are reduced to their first principal components."""
 
 
-class _Usage:
-    """In how many comments each word occurs, and how many of those are abusive."""
-
-    def __init__(self, examples: Examples) -> None:
-        self.comments, self.abusive = Counter[str](), Counter[str]()
-        abusive = np.nan_to_num(examples.targets).max(axis=1) > 0.5
-        for text, is_abusive in zip(examples.texts, abusive.tolist(), strict=True):
-            words = dict.fromkeys(_WORD.findall(text.lower().replace("’", "'"))).keys()
-            self.comments.update(words)
-            if is_abusive:
-                self.abusive.update(words)
-        self.total = self.comments.total()
-
-    def abusiveness(self, words: list[str]) -> Floats:
-        return np.array([self.abusive[w] / (self.comments[w] + 3) for w in words], np.float32)
-
-    def costs(self, words: list[str]) -> Bytes:
-        counts = np.array([self.comments[word] for word in words])
-        surprise = -10 * np.log((counts + 0.5) / (self.total + 1))
-        abusiveness = self.abusiveness(words)
-        costs = np.column_stack([surprise, surprise - 50 * abusiveness**2]).clip(1, NEVER - 1)
-        # Seeking words that nobody uses would only find them inside names.
-        costs[(counts < 3) & (abusiveness < 0.2)] = NEVER
-        return costs.astype(np.uint8)
+def _costs(words: list[str], usage: Usage) -> Bytes:
+    counts = np.array([usage.comments[word] for word in words])
+    surprise = -10 * np.log((counts + 0.5) / (usage.comments.total() + 1))
+    abusiveness = np.array([usage.abusiveness(word) for word in words])
+    costs = np.column_stack([surprise, surprise - 50 * abusiveness**2]).clip(1, NEVER - 1)
+    # Seeking words that nobody uses would only find them inside names.
+    costs[(counts < 3) & (abusiveness < 0.2)] = NEVER
+    return costs.astype(np.uint8)
 
 
 def build_vocabulary(
     examples: Examples, settings: VocabularySettings, vectors: Path | None, seed: int
 ) -> tuple[Vocabulary, Floats | None]:
     """The vocabulary of the training rows, and a vector for each of its ids."""
-    usage = _Usage(examples)
+    usage = Usage(examples)
     emoji = _emoji_names()
     rare_words: list[str] = []
     matrix = None
@@ -81,7 +65,7 @@ def build_vocabulary(
         matrix = _reduce(np.array(rows, np.float32), settings.width, seed)
 
     costs = np.full((len(MARKERS) + len(words) + len(emoji), 2), NEVER, np.uint8)
-    costs[len(MARKERS) : len(MARKERS) + len(words)] = usage.costs(words)
+    costs[len(MARKERS) : len(MARKERS) + len(words)] = _costs(words, usage)
     return Vocabulary([*MARKERS, *words, *emoji], costs, rare_words, build_glyph_table()), matrix
 
 
@@ -89,13 +73,13 @@ def _emoji_names() -> dict[str, list[str]]:
     """Vector files have few emoji, so each gets the vector of the words in its Unicode name."""
     symbols = map(chr, np.flatnonzero(build_glyph_table()[:, glyphs.KIND] == glyphs.SYMBOL))
     return {
-        symbol: _WORD.findall(unicodedata.name(symbol, "").lower())
+        symbol: WORD.findall(unicodedata.name(symbol, "").lower())
         for symbol in symbols
         if "\u2190" <= symbol < "\u2800" or "\u2b00" <= symbol < "\u2c00" or symbol >= "\U0001f300"
     }
 
 
-def _add_contractions(known: dict[str, Floats], usage: _Usage) -> None:
+def _add_contractions(known: dict[str, Floats], usage: Usage) -> None:
     for word, count in usage.comments.items():
         if "'" in word and count >= 20 and word not in known:
             cut = word.index("'") - word.endswith("n't")
@@ -103,12 +87,12 @@ def _add_contractions(known: dict[str, Floats], usage: _Usage) -> None:
                 known[word] = _unit(known[word[:cut]]) + _unit(known[word[cut:]])
 
 
-def _choose(known: dict[str, Floats], usage: _Usage, size: int) -> tuple[list[str], list[str]]:
+def _choose(known: dict[str, Floats], usage: Usage, size: int) -> tuple[list[str], list[str]]:
     """The words that get an id, commonest first, and the rare ones that come next."""
     words = [
         word
         for word in known
-        if _WORD.fullmatch(word) and (usage.comments[word] >= 5 or not _STRETCHED.search(word))
+        if WORD.fullmatch(word) and (usage.comments[word] >= 5 or not _STRETCHED.search(word))
     ]
     counts = np.array([usage.comments[word] for word in words])
     # A vector file lists its words by frequency, which says more than a count of 0 or 1.
@@ -118,7 +102,7 @@ def _choose(known: dict[str, Floats], usage: _Usage, size: int) -> tuple[list[st
     chosen, rest = order[:common], np.sort(order[common:])
     if len(rest) and (seen := counts >= 5).any():
         matrix = _unit(np.array([known[word] for word in words]))
-        probe = Ridge().fit(matrix[seen], usage.abusiveness(words)[seen])
+        probe = Ridge().fit(matrix[seen], [usage.abusiveness(w) for w in compress(words, seen)])
         suspects = np.argsort(-probe.predict(matrix[rest]), kind="stable")[: size - common]
         chosen, rest = np.concatenate([chosen, rest[suspects]]), np.delete(rest, suspects)
     return [words[i] for i in chosen], [words[i] for i in rest[:_RARE_WORDS]]

@@ -13,6 +13,7 @@ from hushwire.bundle.calibration import Calibrator
 from hushwire.bundle.device import choose
 from hushwire.bundle.manifest import FORMAT, MANIFEST, VOCABULARY, Manifest
 from hushwire.bundle.parts import Device, Member, Shelf
+from hushwire.bundle.pointer import follow
 from hushwire.errors import HushwireError, explain
 from hushwire.text.batch import Batch
 from hushwire.text.vocabulary import Vocabulary
@@ -59,8 +60,8 @@ def read_manifest(folder: Path) -> Manifest:
 
 class Bundle:
     def __init__(self, folder: Path | None = None, device: Device = "cpu", threads: int = 1):
-        # Resolved once, so that a link which is moved meanwhile can't mix two bundles.
-        self.folder = (folder or SHIPPED).resolve()
+        # Followed once, so that a pointer which moves meanwhile can't mix two bundles.
+        self.folder = follow(folder or SHIPPED)
         self.manifest = read_manifest(self.folder)
         for name, expected in self.manifest.checksums.items():
             path = self.folder / name

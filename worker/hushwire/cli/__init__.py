@@ -15,7 +15,7 @@ import typer
 from hushwire.errors import HushwireError
 
 _TRAIN_EXTRA = {
-    "anyascii", "jinja2", "keras", "matplotlib", "onnx", "pooch", "tensorflow", "tf2onnx",
+    "anyascii", "jinja2", "keras", "matplotlib", "onnx", "tensorflow", "tf2onnx",
     "tomli_w", "wordcloud",
 }  # fmt: skip
 
@@ -26,7 +26,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _options(
+def _root(
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
@@ -36,7 +36,7 @@ def _options(
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        callback=_options,
+        callback=_root,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

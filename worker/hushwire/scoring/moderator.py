@@ -34,7 +34,7 @@ class Moderator:
 
     def __init__(self, settings: ModelSettings, policy: Policy) -> None:
         bundle = Bundle(settings.bundle, settings.device, settings.threads)
-        self.manifest = bundle.manifest
+        self.folder, self.manifest = bundle.folder, bundle.manifest
         self.labels = self.manifest.labels
         self.model = f"{self.manifest.name}@{self.manifest.version}"
         self.device = bundle.shelf.device

@@ -42,4 +42,8 @@ class Readability:
         words, uncommon, outside = _count_bits(
             tokens.ids, tokens.starts, tokens.lengths, self._kinds
         )
-        return (2 * uncommon > words) & (outside > 0), int(words.sum()), int(outside.sum())
+        return (
+            (2 * outside > words) | ((3 * uncommon >= 2 * words) & (outside > 0)),
+            int(words.sum()),
+            int(outside.sum()),
+        )

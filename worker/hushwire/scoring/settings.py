@@ -14,7 +14,9 @@ TextFormat = Literal["plain", Markup]
 
 
 class ModelSettings(Schema):
-    bundle: Path | None = Field(None, description="A bundle's folder; the shipped one by default.")
+    bundle: Path | None = Field(
+        None, description="A bundle or a pointer; by default the shipped one."
+    )
     preset: str | None = Field(None, description="An ensemble that the bundle names.")
     ensemble: Ensemble | None = Field(None, description="Your own mix of the bundle's members.")
     device: Device = Field("auto", description="Where networks run.")

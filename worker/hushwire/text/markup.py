@@ -25,15 +25,17 @@ _ESCAPE = re.compile(r"\\(?=[!-/:-@\[-`{-~])")
 _QUOTE_TAG = re.compile(r"<(/?)(?:blockquote|q)(?:\s[^<>]*+)?>", re.IGNORECASE)
 _QUOTE_LINE = re.compile(r"^ {0,3}>.*", re.MULTILINE)
 
-_BLOCKS = frozenset(
-    ["address", "article", "aside", "blockquote", "br", "dd", "details", "div", "dl", "dt", "figcaption", "figure", "footer", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "img", "li", "main", "nav", "ol", "p", "pre", "q", "section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"]
+_BLOCK = re.compile(
+    "address|article|aside|blockquote|br|d[dlt]|details|div|figcaption|figure|footer|h[1-6r]|header"
+    "|img|li|main|nav|[ou]l|p|pre|q|section|summary|table|tbody|t[dhr]|tfoot|thead",
+    re.IGNORECASE,
 )
 
 
 def _render_html(match: re.Match[str]) -> str:
     if match["entity"]:
         return html.unescape(match[0]).ljust(len(match[0]), _INVISIBLE)
-    return (" " if (match["tag"] or "").lower() in _BLOCKS else _INVISIBLE) * len(match[0])
+    return (" " if _BLOCK.fullmatch(match["tag"] or "") else _INVISIBLE) * len(match[0])
 
 
 def _render_link(match: re.Match[str]) -> str:

@@ -39,6 +39,7 @@ _REPEAT = 12
 _GUESS = 10
 _OPENING_GUESS = 40
 _DROP = 20
+_DROP_DIGIT = 35
 _NEXT_WORD = 12
 _CHEAPEST_WORD = 50
 _LONG_WORD = 6
@@ -181,7 +182,8 @@ def respell(
         unread += _UNREAD_GLYPH
         _offer(path, at + 1, unread, unread_from, UNKNOWN)
         if glyphs[at, KIND] >= DIGIT:
-            _offer(path, at + 1, total + _DROP, at, ABSENT)
+            drop = _DROP_DIGIT if glyphs[at, KIND] == DIGIT else _DROP
+            _offer(path, at + 1, total + drop, at, ABSENT)
         # Only a long word is worth picking out of unread glyphs.
         if at > first and path[at, WORD] == UNKNOWN and end - at < _LONG_WORD:
             continue

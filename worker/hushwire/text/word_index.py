@@ -23,7 +23,8 @@ MOST_WORDS = int(_ID_MASK)
 
 def _byte_keys() -> Keys:
     keys = np.zeros(256, np.uint64)
-    inside_words = [*(string.ascii_lowercase + string.digits + "'*#@$!").encode(), *range(128, 256)]
+    inside_words = [*(string.ascii_lowercase + string.digits + "'*#@$!").encode(), *range(127, 256)]
+    inside_words += [byte for byte in range(32) if not chr(byte).isspace()]
     keys[inside_words] = np.random.PCG64(1).random_raw(len(inside_words))
     keys[ord("A") : ord("Z") + 1] = keys[ord("a") : ord("z") + 1]
     return keys

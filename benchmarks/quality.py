@@ -1,0 +1,164 @@
+"""Puts Hushwire's presets and its peers through the same quality measures, and prints a table.
+
+python -m benchmarks.quality DATA_FOLDER RUN_FOLDER [--detoxify]
+
+RUN_FOLDER is the training run of the bundle, which knows the rows that were held out.
+"""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+import typer
+from sklearn.metrics import roc_auc_score
+
+from benchmarks import scorers, transformer
+from benchmarks.disguises import KINDS, bury, disguise
+from hushwire import Moderator
+from hushwire_export.measuring import calibration_error, markdown_table
+from hushwire_export.run import read_run
+
+
+@dataclass(frozen=True)
+class Judge:
+    name: str
+    judge: Callable[[list[str]], pd.DataFrame]
+    """Gives a column for each label that it knows, and `flagged`."""
+    sample: int = sys.maxsize
+    """Rows that it gets of each set, if it is slow."""
+    moderator: Moderator | None = None
+
+    def on(self, rows: pd.DataFrame, share: float = 1) -> pd.DataFrame:
+        """The rows, or a seeded sample, with its answers in columns that start with `said_`."""
+        rows = rows.sample(min(len(rows), int(self.sample * share)), random_state=0)
+        return rows.join(self.judge(rows.text.tolist()).set_index(rows.index).add_prefix("said_"))
+
+
+def ours(preset: str, bundle: Path | None) -> Judge:
+    moderator = Moderator.load(bundle, preset=preset)
+
+    def judge(texts: list[str]) -> pd.DataFrame:
+        verdicts = moderator.judge(texts)
+        return verdicts.scores.to_frame().assign(flagged=verdicts.flagged)
+
+    return Judge(preset, judge, moderator=moderator)
+
+
+def peer(name: str, score: Callable[[list[str]], dict], sample: int = sys.maxsize) -> Judge:
+    """A peer flags a comment when any of its scores reaches 0.5."""
+
+    def judge(texts: list[str]) -> pd.DataFrame:
+        scores = pd.DataFrame(score(texts))
+        return scores.assign(flagged=(scores >= 0.5).any(axis=1))
+
+    return Judge(name, judge, sample)
+
+
+def _read(path: Path, text: str) -> pd.DataFrame:
+    return pd.read_csv(path, keep_default_na=False).rename(columns={text: "text"})
+
+
+def on_test_sets(judge: Judge, data: Path) -> Iterator[tuple[str, str]]:
+    test = judge.on(_read(data / "wikipedia_test.csv.gz", "comment_text"), 2)
+    toxic = test[test.toxic == 1]
+    yield "ROC-AUC on `wikipedia_test`", f"{roc_auc_score(test.toxic, test.said_toxic):.4f}"
+    yield "Its toxic rows flagged", f"{toxic.said_flagged.mean():.1%}"
+    clean = _read(data / "wikipedia_mostly_clean.csv.gz", "text").query("label == 0")
+    yield "Clean rows of `wikipedia_mostly_clean` flagged", _flagged(judge.on(clean, 2))
+
+    for kind in KINDS:
+        random = Random(0)
+        disguised = toxic.assign(text=[disguise(text, kind, random) for text in toxic.text])
+        yield f"Recall kept: {kind}", _kept(judge, disguised, 0.1)
+    random, words = Random(0), " ".join(clean.text).split()
+    buried = toxic.assign(text=[bury(text, words, 2000, random) for text in toxic.text])
+    yield "Recall kept: buried in 2,000 clean words", _kept(judge, buried, 0.05)
+    padding = pd.DataFrame({"text": [bury("", words, 2000, random) for _ in range(500)]})
+    yield "Those 2,000 clean words alone flagged", _flagged(judge.on(padding, 0.03))
+
+    templates = _read(data / "identity_templates.csv.gz", "phrase").query("toxicity == 'nontoxic'")
+    templates = judge.on(templates, 2)
+    yield "Non-toxic `identity_templates` flagged", _flagged(templates)
+    # The terms are the words that only the templates about identities have.
+    words = templates.text.str.split().explode()
+    terms = words[words.isin(_identity_words(templates))]
+    by_term = templates.said_flagged[terms.index].groupby(terms.to_numpy()).mean()
+    yield "Its worst term", f"{by_term.max():.1%} ({by_term.idxmax()})"
+
+    if judge.moderator:
+        posts = _read(data / "toxic_spans_trial.csv.gz", "text")
+        verdicts = judge.moderator.check_all(posts.text)
+        said = [{at for span in v.spans for at in range(*span)} for v in verdicts]
+        scores = map(character_f1, said, (set(json.loads(cell)) for cell in posts.spans))
+        yield "Character F1 on `toxic_spans_trial`", f"{np.mean(list(scores)):.3f}"
+
+
+def _identity_words(templates: pd.DataFrame) -> set[str]:
+    """Its shortest template is a verb and then a term."""
+    short = templates[templates.template == "verb_adj"].text
+    return {text.split()[-1] for text in short}
+
+
+def character_f1(said: set[int], marked: set[int]) -> float:
+    return 2 * len(said & marked) / (len(said) + len(marked)) if said or marked else 1.0
+
+
+def _flagged(answers: pd.DataFrame) -> str:
+    return f"{answers.said_flagged.mean():.2%}"
+
+
+def _kept(judge: Judge, altered: pd.DataFrame, share: float) -> str:
+    """Recall on the altered rows, as a share of that on the same rows as they were."""
+    rows = altered[["text"]].assign(before=altered.said_flagged)
+    answers = judge.on(rows, share)
+    return f"{answers.said_flagged.sum() / answers.before.sum():.0%}"
+
+
+def on_held_out(judge: Judge, run_folder: Path) -> Iterator[tuple[str, str]]:
+    run, held_out = read_run(run_folder)
+    rows = pd.DataFrame(held_out.targets, columns=run.labels).assign(
+        text=held_out.texts, source=held_out.sources, weight=held_out.natural_weights
+    )
+    hate = judge.on(rows[rows.source == "dynahate.csv.gz"])
+    said = hate.get("said_identity_hate", hate.said_toxic)
+    yield (
+        "`identity_hate` ROC-AUC on held-out `dynahate`",
+        f"{roc_auc_score(hate.identity_hate, said):.3f}",
+    )
+    yield (
+        "Held-out `threat` rows flagged",
+        _flagged(judge.on(rows[(rows.threat == 1) & (rows.weight > 0)])),
+    )
+    natural = judge.on(rows.iloc[held_out.halves()[1]].query("weight > 0"))
+    error = calibration_error(*natural[["toxic", "said_toxic", "weight"]].to_numpy().T)
+    yield "Calibration error on held-out Wikipedia rows", f"{error:.4f}"
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="The folder of the test sets.")],
+    run: Annotated[Path, typer.Argument(help="The bundle's training run.")],
+    presets: str = "fast,balanced,accurate",
+    bundle: Annotated[Path | None, typer.Option(help="In place of the shipped one.")] = None,
+    detoxify: Annotated[int, typer.Option(help="Also run Detoxify, on samples of this size.")] = 0,
+) -> None:
+    judges = [ours(preset, bundle) for preset in presets.split(",") if preset]
+    profanity = scorers.alt_profanity_check()
+    judges.append(peer(profanity.name, lambda texts: {"toxic": profanity.score(texts)}))
+    if detoxify:
+        judges.append(peer("Detoxify", transformer.detoxify(half_precision=True), detoxify))
+    columns = {}
+    for judge in judges:
+        print(f"Measuring {judge.name}.", file=sys.stderr)
+        columns[judge.name] = dict([*on_test_sets(judge, data), *on_held_out(judge, run)])
+    table = pd.DataFrame(columns).fillna("-")
+    print(markdown_table(["Measure", *table.columns], table.itertuples()))
+
+
+if __name__ == "__main__":
+    typer.run(main)

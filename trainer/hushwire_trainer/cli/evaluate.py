@@ -1,0 +1,66 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from hushwire.cli._options import (
+    ConfigOption,
+    DeviceOption,
+    EncodingOption,
+    FormatOption,
+    PresetOption,
+    SeparatorOption,
+    TextColumnOption,
+)
+
+
+def _share(value: float | None) -> float | None:
+    if value is not None and not 0 < value < 1:
+        raise BadParameter("give a share between 0 and 1, such as 0.05 for 5%")
+    return value
+
+
+def command(
+    bundle: Annotated[str, Argument(help='A bundle\'s folder, or "shipped".')],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Labelled comments.")],
+    precision: Annotated[
+        float | None, Option(callback=_share, help="Find thresholds that are right this often.")
+    ] = None,
+    review_budget: Annotated[
+        float | None, Option(callback=_share, help="Find thresholds that flag at most this share.")
+    ] = None,
+    abuse_rate: Annotated[
+        float | None,
+        Option(callback=_share, help="The share of abuse in your traffic, if not the files'."),
+    ] = None,
+    label_column: Annotated[
+        str | None, Option(metavar="NAME", help="The main label's column, if not named after it.")
+    ] = None,
+    config: ConfigOption = None,
+    preset: PresetOption = None,
+    device: DeviceOption = None,
+    text_column: TextColumnOption = None,
+    format: FormatOption = None,
+    separator: SeparatorOption = None,
+    encoding: EncodingOption = None,
+) -> None:
+    """Measure a bundle on labelled comments, and choose thresholds."""
+    from hushwire import Moderator
+    from hushwire.bundle.bundle import SHIPPED
+    from hushwire.files.table import ReadOptions
+    from hushwire.settings import load_settings
+    from hushwire_trainer.corpora import read_corpus
+    from hushwire_trainer.evaluation import evaluate
+
+    folder = SHIPPED if bundle == "shipped" else Path(bundle)
+    settings = load_settings(config, model={"bundle": folder, "preset": preset, "device": device})
+    moderator = Moderator.from_settings(settings.model, settings.policy)
+    corpus = read_corpus(
+        files,
+        moderator.labels,
+        columns={moderator.labels[0]: label_column} if label_column else None,
+        options=ReadOptions.from_flags(
+            format=format, separator=separator, encoding=encoding, text_column=text_column
+        ),
+    )
+    print(*evaluate(moderator, corpus, abuse_rate, precision, review_budget), sep="\n\n")
