@@ -8,6 +8,7 @@ Times are CPU time. It needs `python -m nltk.downloader stopwords wordnet`.
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Annotated, Any
@@ -22,6 +23,7 @@ from hushwire.files.table import ReadOptions
 from hushwire.text.batch import Batch
 from hushwire.text.paper import PaperText
 from hushwire_trainer.corpora import read_corpus
+from hushwire_trainer.study.folds import make_folds
 from hushwire_trainer.study.grid import FEATURES, FeatureSet
 from hushwire_trainer.study.lexicon import nltk_lexicon
 from hushwire_trainer.study.plan import Request, Study, plan
@@ -107,10 +109,13 @@ def features(study: Study) -> None:
 def main(
     train: Annotated[Path, typer.Argument(help="Labelled rows to build features of.")],
     test: Annotated[Path, typer.Argument(help="Labelled rows to preprocess.")],
+    rows: Annotated[int, typer.Option(help="How many rows of TRAIN to use.")] = 12_000,
 ) -> None:
     preprocessing(read_corpus([test], ["toxic"]).texts)
     request = Request([train], Path(), "toxic", {}, ReadOptions(), {}, ["*"], folds=5, seed=0)
-    features(plan(request))
+    study = plan(request)
+    folds = make_folds(study.groups[:rows], study.positive[:rows], request.folds, request.seed)
+    features(replace(study, texts=study.texts[:rows], folds=folds))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """How good a model's probabilities are: the figures of the study, the model card and `evaluate`."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import metrics
@@ -49,5 +51,5 @@ def measure(
     return found
 
 
-def _share(part: float | np.integer, whole: float | np.integer) -> float:
+def _share(part: Any, whole: Any) -> float:
     return float(part / whole) if whole else np.nan

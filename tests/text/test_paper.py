@@ -1,7 +1,7 @@
+import inspect
 import re
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
-from string import ascii_lowercase
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,10 +19,12 @@ def test_words_are_the_runs_of_ascii_letters(text):
     assert split(text) == [word.lower().encode() for word in re.findall("[A-Za-z]+", text)]
 
 
-def test_skipping_porter_for_words_without_a_suffix_changes_no_stem():
+def test_skipping_steps_changes_no_stem():
     porter, stems = PorterStemmer(), Stems(Lexicon(stop_words=set(), lemmas={}))
-    endings = map("".join, product(ascii_lowercase, repeat=3))
-    for word in [*porter.pool, "generalizator", *(f"constellat{ending}" for ending in endings)]:
+    # Every suffix that NLTK's rules name, alone and in pairs.
+    suffixes = set(re.findall('"([a-z]*)"', inspect.getsource(PorterStemmer)))
+    words = map("".join, product(["o", "constel"], suffixes, suffixes))
+    for word in filter(None, [*porter.pool, *words]):
         assert stems[word.encode()] == porter.stem(word)
 
 
@@ -31,7 +33,7 @@ def test_a_word_is_stemmed_once(monkeypatch):
     monkeypatch.setattr(PorterStemmer, "stem", lambda _, word, **__: seen.append(word) or word)
     text = PaperText(LEXICON)
     text.stems(Batch(["Cats, cats!", "CATS"]))
-    text.stems(Batch(["cats and dogs"]))
+    text.stems(Batch(["cats the dogs"]))
     assert seen == ["cats", "dogs"]
 
 

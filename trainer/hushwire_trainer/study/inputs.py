@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
-from hushwire.arrays import Floats
+from hushwire.arrays import Floats, Indices
 from hushwire.bundle import features, paper_text, paper_vocabulary, vectors
 from hushwire.bundle.features import Features, Grams
 from hushwire.bundle.parts import Part
@@ -112,7 +112,7 @@ class Inputs:
         return forms
 
 
-def _distinct(keys: np.ndarray) -> np.ndarray:
+def _distinct(keys: Indices) -> Indices:
     # Sorting is several times faster here than the hash table of np.unique.
     keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=0) != 0]
+    return np.compress(np.diff(keys, prepend=0) != 0, keys)

@@ -64,7 +64,7 @@ def write_results(results: list[Result], label: str, path: Path) -> None:
     """A row per model. Classes go by name, and an undefined figure is left empty."""
     rows = []
     for result in results:
-        figures = {}
+        figures: dict[str, float] = {}
         for key in MEASURES:
             column = key.replace("negative", "not_positive").replace("positive", label)
             figures |= {column: result.means[key], f"{column}_std": result.spreads[key]}

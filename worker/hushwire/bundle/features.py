@@ -61,7 +61,7 @@ class Features:
 def save(
     keys: Indices, idf: Floats | None, folder: Path, name: str, *, pipeline: str, grams: Grams
 ) -> Part:
-    arrays = {"keys": keys} if idf is None else {"keys": keys, "idf": idf}
+    arrays: dict[str, np.ndarray] = {"keys": keys} if idf is None else {"keys": keys, "idf": idf}
     files = {role: f"{name}.{role}.npy" for role in arrays}
     for role, array in arrays.items():
         np.save(folder / files[role], array)

@@ -1,7 +1,7 @@
 """The paper's preprocessing: letters only, no stop words, Porter's stemmer, WordNet's lemmas."""
 
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain, repeat
 
 import numpy as np
@@ -19,11 +19,20 @@ LONGEST_CACHED = 40
 _LOWER_LETTERS = bytes(
     ord(chr(byte).lower() if chr(byte) in string.ascii_letters else " ") for byte in range(256)
 )
-# Every rule of Porter's, and every irregular form in NLTK's version, ends in one of these.
-_ENDINGS = (
-    *("s", "e", "y", "i", "ed", "ing", "al", "ll", "ful"),
-    *("er", "ator", "ion", "ism", "ic", "nt", "ou"),
-)
+# Each step of NLTK's Porter stemmer, with endings that cover all of its rules. A step tries its
+# rules one by one, and most words match none, so passing those by takes most of the time off.
+_STEP_ENDINGS = {
+    "_step1a": ("s",),
+    "_step1b": ("ed", "ing"),
+    "_step1c": ("y",),
+    "_step2": ("tional", "ci", "izer", "li", "ation", "ator", "alism", "ness", "iti", "logi"),
+    "_step3": ("icate", "ative", "alize", "iciti", "ical", "ful", "ness"),
+    "_step4": (
+        "al", "nce", "er", "ic", "ble", "nt", "ion", "ou", "ism", "ate", "iti", "ous", "ive", "ize",
+    ),
+    "_step5a": ("e",),
+    "_step5b": ("ll",),
+}  # fmt: skip
 
 
 class Lexicon(Schema):
@@ -39,6 +48,10 @@ def split(text: str) -> list[bytes]:
     return text.encode("ascii", "replace").translate(_LOWER_LETTERS).split()
 
 
+def _only_for(endings: tuple[str, ...], step: Callable[[str], str]) -> Callable[[str], str]:
+    return lambda word: step(word) if word.endswith(endings) else word
+
+
 class Stems(dict[bytes, str]):
     """The stem of any word from `split`, worked out on first sight. A stop word's is empty.
 
@@ -48,12 +61,14 @@ class Stems(dict[bytes, str]):
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
         self._porter = PorterStemmer()
+        for name, endings in _STEP_ENDINGS.items():
+            setattr(self._porter, name, _only_for(endings, getattr(self._porter, name)))
 
     def __missing__(self, word: bytes) -> str:
         stem = word.decode()
         if stem in self._lexicon.stop_words:
             stem = ""
-        elif stem.endswith(_ENDINGS):
+        else:
             stem = self._porter.stem(stem, to_lowercase=False)
         stem = self._lexicon.lemmas.get(stem, stem)
         if len(word) <= LONGEST_CACHED:
