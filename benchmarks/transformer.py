@@ -9,7 +9,7 @@ _BATCH = 8
 
 
 def detoxify(half_precision: bool = False) -> Callable[[list[str]], dict[str, np.ndarray]]:
-    """As Detoxify runs it, cut off at 512 tokens, but in batches of like length, which is faster."""
+    """As Detoxify runs it, cut off at 512 tokens, but in faster batches of like length."""
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 

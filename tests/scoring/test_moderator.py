@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from hushwire import HushwireError, Moderator
 
 RUDE, KIND = "What a stupid, worthless moron you are.", "Thank you for the quick review."
-WORDS = ["you", "are", "a", "the", "article", "stupid", "idiot", "thanks", "kill", "not", "gay", "st*pid", "1d10t", "🖕", "é", "!", "�"]
+WORDS = ["you", "are", "a", "the", "article", "stupid", "idiot", "thanks", "kill", "not", "gay"]
+WORDS += ["st*pid", "1d10t", "🖕", "é", "!", "\ud83d"]
 TEXTS = st.one_of(
     st.lists(st.sampled_from(WORDS), max_size=12).map(" ".join),
     st.lists(st.sampled_from(WORDS), min_size=100, max_size=300).map(" ".join),

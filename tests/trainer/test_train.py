@@ -16,7 +16,8 @@ from hushwire_trainer.evaluation import evaluate
 from hushwire_trainer.recipe import read_recipe
 from hushwire_trainer.train import train
 
-PLAIN = ["the", "page", "needs", "more", "sources", "and", "you", "are", "right", "about", "people", "from", "canadian", "towns"]
+PLAIN = ["the", "page", "needs", "more", "sources", "and", "you", "are", "right", "about"]
+PLAIN += ["people", "from", "canadian", "towns"]
 RUDE = ["numpty", "pillock", "wazzock"]
 RECIPE = """
 name = "tiny"
@@ -35,7 +36,7 @@ spans_column = "spans"
 natural = false
 [members.net]
 model = "network"
-network = { encoder = "cnn", units = 8, output = "sigmoid", epochs = 8, learning_rate = 0.02 }
+network = { encoder = "cnn", units = 8, output = "sigmoid", epochs = 20, learning_rate = 0.02 }
 [members.table]
 model = "word_table"
 teachers = ["net"]

@@ -1,6 +1,8 @@
 """The words that a flagged comment was flagged for."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,14 +23,16 @@ class Span(NamedTuple):
     end: int
 
 
+_span_of = partial(tuple.__new__, Span)  # Three times as fast as calling the class.
+
+
 def blamed_spans(texts: Sequence[str], vocabulary: Vocabulary, blame: Bytes) -> list[list[Span]]:
     """In each text, the plainly abusive words and those near its worst. Neighbours are joined."""
     located = vocabulary.locate(texts)
     tokens = located.tokens
-    spans: list[list[Span]] = [[] for _ in texts]
     filled = np.flatnonzero(tokens.lengths)
     if not len(filled):
-        return spans
+        return [[] for _ in texts]
     blames = blame[tokens.ids]
     worst = np.maximum.reduceat(blames, tokens.starts[filled])
     bars = np.minimum(np.ceil(worst * _SHARE_OF_THE_WORST), _PLAINLY_ABUSIVE).astype(np.uint8)
@@ -37,12 +41,11 @@ def blamed_spans(texts: Sequence[str], vocabulary: Vocabulary, blame: Bytes) -> 
     starts, ends = located.starts[chosen], located.ends[chosen]
     apart = (rows[1:] != rows[:-1]) | (starts[1:] > ends[:-1] + 1)
     firsts, lasts = np.append(True, apart), np.append(apart, True)
-    for row, start, end in zip(
-        rows[firsts].tolist(), starts[firsts].tolist(), ends[lasts].tolist(), strict=True
-    ):
-        if len(spans[row]) < MOST_SPANS:
-            spans[row].append(Span(start, end))
-    return spans
+    rows, starts, ends = rows[firsts], starts[firsts], ends[lasts]
+    kept = np.arange(len(rows)) - np.searchsorted(rows, rows) < MOST_SPANS
+    spans = list(map(_span_of, zip(starts[kept].tolist(), ends[kept].tolist(), strict=True)))
+    bounds = np.searchsorted(rows[kept], np.arange(len(texts) + 1)).tolist()
+    return [spans[first:end] for first, end in pairwise(bounds)]
 
 
 def merge(spans: list[Span]) -> list[Span]:

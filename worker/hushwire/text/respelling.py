@@ -41,6 +41,7 @@ _OPENING_GUESS = 40
 _DROP = 20
 _DROP_DIGIT = 35
 _NEXT_WORD = 12
+_SEAM = 35  # Between a word and unread glyphs.
 _CHEAPEST_WORD = 50
 _LONG_WORD = 6
 _INFINITE = 2**31 - 1
@@ -123,7 +124,9 @@ def _try_words(
 ) -> int:
     """Offer every word that can be read from `start` on. Returns the steps left over."""
     node, at, penalty, depth = 0, start, 0, 0
-    so_far = path[start, TOTAL] + (_NEXT_WORD if path[start, TOTAL] else 0)
+    so_far = path[start, TOTAL]
+    if so_far:
+        so_far += _SEAM if path[start, WORD] == UNKNOWN else _NEXT_WORD
     while True:
         if trie[node, _WORD]:
             # People respell the words that they expect a filter to catch.
@@ -177,8 +180,8 @@ def respell(
     steps = _OPENING_STEPS
     for at in range(first, end):
         total = path[at, TOTAL]
-        if total + giving_up < unread:
-            unread, unread_from = total + giving_up, at
+        if total + _SEAM + giving_up < unread:
+            unread, unread_from = total + _SEAM + giving_up, at
         unread += _UNREAD_GLYPH
         _offer(path, at + 1, unread, unread_from, UNKNOWN)
         if glyphs[at, KIND] >= DIGIT:

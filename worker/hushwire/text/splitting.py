@@ -7,7 +7,7 @@ from hushwire.text.compiled import kernel, step
 from hushwire.text.glyphs import COLUMNS
 from hushwire.text.odd_words import Tables, Workspace, read_odd_words
 from hushwire.text.respelling import PATH_COLUMNS, STACK_SHAPE
-from hushwire.text.word_index import ABSENT, BYTE_KEYS, extend, find
+from hushwire.text.word_index import ABSENT, BYTE_KEYS, FIRST_WORD, extend, find, find_if_common
 
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
 
@@ -31,32 +31,48 @@ def _scan(text: Bytes, edges: Ids, keys: Keys) -> int:
 
 
 @step
+def _look_up(index: Keys, keys: Keys, runs: int, found: Ids, missed: Ids) -> None:
+    """The rarer words come last and together, so that their reads from memory overlap."""
+    misses = _ZERO
+    for run in range(np.uint64(runs)):
+        found[run] = word = find_if_common(index, keys[run + run + _ONE])
+        missed[misses] = run
+        misses += np.uint64(word <= 0)
+    for run in missed[:misses]:
+        found[run] = find(index, keys[2 * run + 1])
+
+
+@step
 def _read_comment(
-    tables: Tables, space: Workspace, text: Bytes, edges: Ids, keys: Keys, found: Ids
+    tables: Tables, space: Workspace, text: Bytes, edges: Ids, keys: Keys, found: Ids, locate: bool
 ) -> int:
     runs = _scan(text, edges, keys)
-    for run in range(runs):
-        found[run] = find(tables.index, keys[2 * run + 1])
+    _look_up(tables.index, keys, runs, found, space.ids)
+    # A last, plain run ends every stretch of odd ones.
+    found[runs], edges[2 * runs], edges[2 * runs + 1] = FIRST_WORD, 0, 0
 
     space.digits_are_letters[0] = 0
-    count = run = 0
-    while run < runs:
-        start, end, word = edges[2 * run], edges[2 * run + 1], found[run]
+    count = run = _ZERO
+    while run < np.uint64(runs):
+        start, end, word = edges[run + run], edges[run + run + _ONE], found[run]
+        run += _ONE
         # Unknown runs and single letters may be parts of one spaced word, so they go together.
-        last = run
-        if word == ABSENT or end - start == 1:
-            while last + 1 < runs and (
-                found[last + 1] == ABSENT or edges[2 * last + 3] - edges[2 * last + 2] == 1
-            ):
-                last += 1
-        if word == ABSENT or last > run:
-            count = read_odd_words(tables, space, count, text, start, edges[2 * last + 1])
+        if (word == ABSENT) | ((end - start == 1) & _is_odd(edges, found, run)):
+            while _is_odd(edges, found, run):
+                run += _ONE
+            end = edges[run + run - _ONE]
+            count = np.uint64(read_odd_words(tables, space, np.int64(count), text, start, end))
         else:
-            space.ids[count], space.keys[count] = word, word
-            space.starts[count], space.ends[count] = start, end
-            count += 1
-        run = last + 1
-    return count
+            space.ids[count] = word
+            if locate:
+                space.starts[count], space.ends[count], space.keys[count] = start, end, word
+            count += _ONE
+    return int(np.int64(count))
+
+
+@step
+def _is_odd(edges: Ids, found: Ids, run: np.uint64) -> bool:
+    return bool((found[run] == ABSENT) | (edges[run + run + _ONE] - edges[run + run] == 1))
 
 
 @kernel
@@ -68,7 +84,7 @@ def split(
     Returns all ids and each comment's number of them. With `locate`, also each word's start and
     end in its comment, in code points, and its key.
     """
-    room = sizes.max() + 2 if len(sizes) else 2
+    room = 4 + (sizes.max() if len(sizes) else 0)
     space = Workspace(
         np.empty(room, np.int32),
         np.empty(room, np.int32),
@@ -91,7 +107,7 @@ def split(
     offset = total = 0
     for row in range(len(sizes)):
         comment = text[offset : offset + sizes[row]]
-        count = _read_comment(tables, space, comment, edges, run_keys, found)
+        count = _read_comment(tables, space, comment, edges, run_keys, found, locate)
         _copy(space.ids, ids[total:], count)
         if locate:
             _to_code_points(comment, space.starts, starts[total:], count)

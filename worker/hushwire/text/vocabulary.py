@@ -17,6 +17,7 @@ MARKERS = ("<padding>", "<unknown>", "<rare>", "<number>", "!")
 """The names of the ids below FIRST_WORD, with which every vocabulary starts."""
 
 _EXPECTED_WORD_COST = 60
+_COST_BAR, _BAR_PER_LETTER = 66, 13
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,9 @@ class Vocabulary:
         ids = np.arange(len(words), dtype=np.int32)
         all_ids = np.concatenate([ids[EXCLAMATION:], np.full(len(rare_words), RARE, np.int32)])
         index = build_index(*_spell([*words[EXCLAMATION:], *rare_words]), all_ids)
-        sought = ids[costs[:, 0] < NEVER]
+        # Almost any two or three letters are some word. Seeking them all would shred every name.
+        lengths = np.fromiter(map(len, words), np.int64, len(words))
+        sought = ids[costs[:, 1] < np.minimum(_COST_BAR + _BAR_PER_LETTER * lengths, NEVER)]
         trie = build_trie(*_spell([words[i] for i in sought.tolist()]), sought, costs[sought])
         self._tables = Tables(glyphs, index, trie)
 
