@@ -16,6 +16,7 @@ from pydantic_settings import (
 )
 
 from hushwire.errors import HushwireError, explain
+from hushwire.live.settings import LiveSettings
 from hushwire.scoring.policy import Policy
 from hushwire.scoring.settings import ModelSettings
 from hushwire.stream.settings import InputSettings, KafkaSettings, OutputSettings, WorkerSettings
@@ -44,6 +45,7 @@ class Settings(BaseSettings):
     worker: WorkerSettings = WorkerSettings()
     model: ModelSettings = ModelSettings()
     policy: Policy = Policy()
+    live: LiveSettings = LiveSettings()
     metrics: MetricsSettings = MetricsSettings()
     log: LogSettings = LogSettings()
 

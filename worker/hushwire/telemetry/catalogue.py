@@ -18,6 +18,7 @@ DeadLetterReason = Literal[
     "not_utf8", "not_json", "schema_registry", "bad_field", "decoder_failed", "scoring_failed",
     "original_gone",
 ]  # fmt: skip
+Reloaded = Literal["bundle", "policy", "shadow"]
 
 COMMENTS = Metric("hushwire_comments_total", "counter", "Records handled.", ("outcome",))
 FLAGS = Metric(
@@ -80,6 +81,39 @@ UNKNOWN_WORDS = Metric(
 )
 MODEL = Metric(
     "hushwire_model_info", "info", "What is serving; always 1.", ("model", "policy", "device")
+)
+DRIFT = Metric(
+    "hushwire_score_drift",
+    "gauge",
+    "Population stability index of the main label's recent scores, against the bundle's reference.",
+)
+RELOADS = Metric(
+    "hushwire_reloads_total", "counter", "Changes that were taken up or not.", ("subject", "result")
+)
+RELOAD_FAILING = Metric(
+    "hushwire_reload_failing", "gauge", "1 while what is on disk cannot be loaded.", ("subject",)
+)
+BRAKED = Metric(
+    "hushwire_braked_comments_total", "counter", "Removals that the brake turned into reviews."
+)
+SHADOW_MODEL = Metric("hushwire_shadow_info", "info", "The candidate; always 1.", ("model",))
+SHADOW_COMMENTS = Metric(
+    "hushwire_shadow_comments_total",
+    "counter",
+    "Sampled comments, by the action of each model.",
+    ("serving", "candidate"),
+)
+SHADOW_GAP = Metric(
+    "hushwire_shadow_score_gap",
+    "histogram",
+    "Absolute difference between the two models' scores.",
+    ("label",),
+    (0.001, 0.01, 0.05, 0.1, 0.25, 0.5),
+)
+SHADOW_DROPPED = Metric(
+    "hushwire_shadow_dropped_comments_total",
+    "counter",
+    "Sampled comments that the candidate did not score.",
 )
 
 CATALOGUE = {

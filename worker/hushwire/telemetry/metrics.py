@@ -44,6 +44,10 @@ class Metrics:
             # Never in place: snapshots share these arrays.
             self._series[key] = self._series.get(key, 0) + amount
 
+    def set(self, metric: Metric, value: float, *labels: str) -> None:
+        with self._lock:
+            self._series[metric.name, labels] = value
+
     def replace(self, metric: Metric, series: Mapping[Any, float]) -> None:
         """Make these a gauge's only series."""
         with self._lock:
