@@ -19,7 +19,13 @@ from hushwire.errors import HushwireError, explain
 from hushwire.live.settings import LiveSettings
 from hushwire.scoring.policy import Policy
 from hushwire.scoring.settings import ModelSettings
-from hushwire.stream.settings import InputSettings, KafkaSettings, OutputSettings, WorkerSettings
+from hushwire.stream.settings import (
+    FeedbackSettings,
+    InputSettings,
+    KafkaSettings,
+    OutputSettings,
+    WorkerSettings,
+)
 from hushwire.telemetry.settings import LogSettings, MetricsSettings
 
 _PREFIX = "HUSHWIRE_"
@@ -42,6 +48,7 @@ class Settings(BaseSettings):
     kafka: KafkaSettings = KafkaSettings()
     input: InputSettings = InputSettings()
     output: OutputSettings = OutputSettings()
+    feedback: FeedbackSettings = FeedbackSettings()
     worker: WorkerSettings = WorkerSettings()
     model: ModelSettings = ModelSettings()
     policy: Policy = Policy()

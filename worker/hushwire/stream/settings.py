@@ -197,6 +197,10 @@ class OutputSettings(Schema):
         return self
 
 
+class FeedbackSettings(Schema):
+    topic: Topic | None = Field(None, description="Holds moderators' decisions, for retraining.")
+
+
 class WorkerSettings(Schema):
     processes: int = Field(1, ge=1, le=256, description="Members of the group to run here.")
     until_idle: float | None = Field(
