@@ -16,6 +16,7 @@ from pydantic_settings import (
 )
 
 from hushwire.errors import HushwireError, explain
+from hushwire.http.settings import HttpSettings
 from hushwire.live.settings import LiveSettings
 from hushwire.scoring.policy import Policy
 from hushwire.scoring.settings import ModelSettings
@@ -53,6 +54,7 @@ class Settings(BaseSettings):
     model: ModelSettings = ModelSettings()
     policy: Policy = Policy()
     live: LiveSettings = LiveSettings()
+    http: HttpSettings = HttpSettings()
     metrics: MetricsSettings = MetricsSettings()
     log: LogSettings = LogSettings()
 

@@ -115,6 +115,16 @@ SHADOW_DROPPED = Metric(
     "counter",
     "Sampled comments that the candidate did not score.",
 )
+HTTP_REQUESTS = Metric(
+    "hushwire_http_requests_total", "counter", "API requests answered.", ("route", "status")
+)
+HTTP_SECONDS = Metric(
+    "hushwire_http_request_seconds",
+    "histogram",
+    "Time from an API request's headers until its reply was ready.",
+    ("route",),
+    (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.8, 2.5, 10),
+)
 
 CATALOGUE = {
     metric.name: metric for metric in list(globals().values()) if isinstance(metric, Metric)

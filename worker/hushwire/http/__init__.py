@@ -1,0 +1,1 @@
+"""The HTTP APIs and the try-it page."""
