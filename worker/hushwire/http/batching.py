@@ -1,0 +1,126 @@
+"""Scores the comments of concurrent requests together, and shares the time among requests.
+
+Scoring runs on the event loop. Requests that arrive meanwhile wait in their sockets and make up
+the next batch, so batches grow with the load, and a request to an idle server waits for nothing.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from hushwire.live.model import LiveModel
+from hushwire.scoring.moderator import Moderator
+from hushwire.telemetry.metrics import Metrics
+
+Record = dict[str, Any]
+
+# Work is measured in characters, plus this many for each comment.
+_COMMENT_COST = 128
+PIECE_COST = 16 << 10
+_BATCH_COST = 64 << 10
+
+
+@dataclass(slots=True)
+class _Job:
+    moderator: Moderator
+    texts: Sequence[str]
+    community: str | None
+    counted: bool
+    cost: int
+    done: "asyncio.Future[list[Record]]"
+
+
+class Batcher:
+    """Use it from one event loop."""
+
+    def __init__(self, live: LiveModel, metrics: Metrics) -> None:
+        self._live, self._metrics = live, metrics
+        self._waiting: deque[_Job] = deque()
+        self._turn = asyncio.Lock()
+        self._aside = ThreadPoolExecutor(1, "long-comments")
+
+    async def judge(
+        self,
+        moderator: Moderator,
+        texts: Sequence[str],
+        community: str | None = None,
+        counted: bool = True,
+    ) -> list[Record]:
+        """A record for each text. Metrics, brake and shadow see only texts that are `counted`."""
+        loop = asyncio.get_running_loop()
+        records: list[Record] = []
+        for piece, cost in _pieces(texts):
+            job = _Job(moderator, piece, community, counted, cost, loop.create_future())
+            if cost > PIECE_COST:
+                # One comment cannot be cut up. The kernels release the GIL, so the loop goes on.
+                records += await loop.run_in_executor(self._aside, self._records, [job])
+            elif len(piece) == len(texts):
+                records += await self._join(job)
+            else:
+                # However many large requests there are, a batch holds one piece of one of them.
+                async with self._turn:
+                    records += await self._join(job)
+        return records
+
+    def _join(self, job: _Job) -> "asyncio.Future[list[Record]]":
+        if not self._waiting:
+            job.done.get_loop().call_soon(self._next_batch)
+        self._waiting.append(job)
+        return job.done
+
+    def _next_batch(self) -> None:
+        # Around a swap, each request is answered wholly by the model that it began with.
+        groups: dict[tuple[int, bool], list[_Job]] = {}
+        cost = 0
+        while self._waiting and cost < _BATCH_COST:
+            job = self._waiting.popleft()
+            groups.setdefault((id(job.moderator), job.counted), []).append(job)
+            cost += job.cost
+        if self._waiting:
+            asyncio.get_running_loop().call_soon(self._next_batch)
+        for jobs in groups.values():
+            self._settle([job for job in jobs if not job.done.cancelled()])
+
+    def _settle(self, jobs: list[_Job]) -> None:
+        try:
+            records = iter(self._records(jobs) if jobs else ())
+        except Exception as error:
+            if len(jobs) == 1:
+                jobs[0].done.set_exception(error)
+            else:
+                # A comment that breaks the model fails its own request, and no other.
+                for job in jobs:
+                    self._settle([job])
+            return
+        for job in jobs:
+            job.done.set_result(list(islice(records, len(job.texts))))
+
+    def _records(self, jobs: list[_Job]) -> list[Record]:
+        texts = [text for job in jobs for text in job.texts]
+        communities = [job.community for job in jobs for _ in job.texts]
+        moderator, rows = jobs[0].moderator, np.arange(len(texts))
+        if not jobs[0].counted:
+            return moderator.judge(texts, communities).records(rows)
+        verdicts = self._live.judge(texts, communities, using=moderator)
+        records = verdicts.records(rows)
+        self._metrics.judged(verdicts)
+        return records
+
+
+def _pieces(texts: Sequence[str]) -> Iterator[tuple[Sequence[str], int]]:
+    """Runs of texts with their costs. Only a run of one text can cost more than PIECE_COST."""
+    first = cost = 0
+    for at, text in enumerate(texts):
+        own = len(text) + _COMMENT_COST
+        if cost and cost + own > PIECE_COST:
+            yield texts[first:at], cost
+            first, cost = at, 0
+        cost += own
+    if cost:
+        yield texts[first:], cost

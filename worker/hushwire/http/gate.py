@@ -1,0 +1,149 @@
+"""What a request passes on its way to an endpoint: the key, the limits and the parser."""
+
+import asyncio
+import json
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, get_type_hints
+
+import numpy as np
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ValidationError
+
+from hushwire.errors import explain
+from hushwire.http.keys import Caller, Keyring
+from hushwire.http.refusals import RefusalError
+from hushwire.http.settings import HttpSettings
+from hushwire.telemetry import catalogue
+from hushwire.telemetry.logs import describe
+from hushwire.telemetry.metrics import Metrics
+
+log = logging.getLogger(__name__)
+
+Endpoint = Callable[[Any, Caller], Awaitable[object]]
+
+LARGE_BYTES = 32 << 10
+_SMALL_PER_LARGE = 32
+_UPLOAD_SECONDS = 30
+_MOST_CAUSE = 500
+
+
+class Places:
+    """A bounded number of requests, counted for the length of a `with` block."""
+
+    def __init__(self, count: int) -> None:
+        self._free = count
+
+    def __enter__(self) -> None:
+        if not self._free:
+            raise RefusalError(429, "Too many requests are waiting. Try again in a moment.")
+        self._free -= 1
+
+    def __exit__(self, *_: object) -> None:
+        self._free += 1
+
+
+class Gate:
+    """Large requests have a few places of their own: that bounds memory, and spares small ones."""
+
+    def __init__(self, settings: HttpSettings, metrics: Metrics) -> None:
+        self.keyring = Keyring(settings)
+        self._limit = settings.max_body_bytes
+        self._small = Places(settings.max_queue)
+        self._large = Places(max(settings.max_queue // _SMALL_PER_LARGE, 1))
+        self._metrics = metrics
+        self._seconds: dict[tuple[str, int], list[float]] = defaultdict(list)
+
+    async def answer(
+        self, request: Request, route: str, model: type[BaseModel], endpoint: Endpoint
+    ) -> Response:
+        began = time.perf_counter()
+        try:
+            reply = await self._admit(request, model, endpoint)
+            response = Response(json.dumps(reply), media_type="application/json")
+        except RefusalError as refusal:
+            response = refusal.response()
+        except Exception as error:
+            log.error("a request failed", extra={"route": route, "error": describe(error)})
+            response = RefusalError(500, "The server failed on this request.").response()
+        self._seconds[route, response.status_code].append(time.perf_counter() - began)
+        return response
+
+    def publish(self) -> None:
+        """Add the requests since the last call to the metrics. One by one costs too much."""
+        done, self._seconds = self._seconds, defaultdict(list)
+        for (route, status), seconds in done.items():
+            self._metrics.add(catalogue.HTTP_REQUESTS, len(seconds), route, str(status))
+            self._metrics.observe(catalogue.HTTP_SECONDS, np.array(seconds), route)
+
+    async def _admit(self, request: Request, model: type[BaseModel], endpoint: Endpoint) -> object:
+        # 1. Nothing is read from a stranger, or of a body that says it is too large.
+        caller = self.keyring.caller(request.scope)
+        self._check_size(int(request.headers.get("content-length", 0)))
+        # 2. A small body takes a place only once it is whole, so a slow sender holds none.
+        body = bytearray()
+        whole = await self._read(request, body, LARGE_BYTES)
+        with self._small if len(body) <= LARGE_BYTES else self._large:
+            if not whole:
+                await self._read(request, body, self._limit)
+            return await endpoint(_parse(body, model), caller)
+
+    async def _read(self, request: Request, body: bytearray, enough: int) -> bool:
+        """Add to `body` until it is whole, which returns true, or longer than `enough`."""
+        try:
+            async with asyncio.timeout(_UPLOAD_SECONDS):
+                while len(body) <= enough:
+                    message = await request.receive()
+                    if message["type"] == "http.disconnect":
+                        raise RefusalError(400, "The connection closed before the body ended.")
+                    body += message.get("body", b"")
+                    self._check_size(len(body))
+                    if not message.get("more_body"):
+                        return True
+        except TimeoutError:
+            raise RefusalError(408, f"The body took over {_UPLOAD_SECONDS} seconds.") from None
+        return False
+
+    def _check_size(self, size: int) -> None:
+        if size > self._limit:
+            message = f"The body is over {self._limit} bytes, the server's http.max_body_bytes."
+            raise RefusalError(413, message, "COMMENT_TOO_LONG")
+
+
+def _parse(body: bytearray, model: type[BaseModel]) -> BaseModel:
+    # Faster parsers refuse half of a surrogate pair, which a comment cut short often ends in.
+    try:
+        fields = json.loads(body.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise RefusalError(400, "The body is not UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise RefusalError(400, f"The body is not JSON: {error}.") from None
+    except (ValueError, RecursionError):
+        raise RefusalError(400, "The body is nested too deeply, or has a huge number.") from None
+    if not isinstance(fields, dict):
+        raise RefusalError(400, "The body must be a JSON object. See /docs.")
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise RefusalError(400, f"Invalid request: {explain(error)[:_MOST_CAUSE]}.") from None
+
+
+def gated_route(gate: Gate) -> type[APIRoute]:
+    """Routes that FastAPI matches and documents, but whose `body` and `caller` the gate provides.
+
+    FastAPI's own handler would read a body before checking the key, and costs more than scoring.
+    """
+
+    class GatedRoute(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            model = get_type_hints(self.endpoint)["body"]
+
+            async def handle(request: Request) -> Response:
+                return await gate.answer(request, self.name, model, self.endpoint)
+
+            return handle
+
+    return GatedRoute

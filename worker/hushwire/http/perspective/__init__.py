@@ -1,0 +1,1 @@
+"""The Perspective API, as its existing clients speak it."""

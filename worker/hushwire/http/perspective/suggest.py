@@ -1,0 +1,80 @@
+"""comments:suggestscore: a moderator's decision, on its way to the feedback topic."""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from hushwire.errors import HushwireError
+from hushwire.http.gate import Places
+from hushwire.http.keys import Caller
+from hushwire.http.perspective.attributes import resolve
+from hushwire.http.perspective.messages import SuggestCommentScoreRequest
+from hushwire.http.refusals import RefusalError
+from hushwire.settings import Settings
+from hushwire.stream.clients import UnavailableError
+from hushwire.stream.feedback import Feedback, FeedbackWriter
+
+log = logging.getLogger(__name__)
+
+_WRITERS = 4
+
+
+class Suggestions:
+    def __init__(self, settings: Settings) -> None:
+        self._writer = FeedbackWriter(settings) if settings.feedback.topic else None
+        self._threads = ThreadPoolExecutor(_WRITERS, "feedback")
+        # While Kafka is away, waiting decisions must not fill the queue that comments need.
+        self._places = Places(max(settings.http.max_queue // 8, 1))
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+        if self._writer:
+            self._writer.close()
+
+    async def take(
+        self,
+        request: SuggestCommentScoreRequest,
+        caller: Caller,
+        labels: Sequence[str],
+        languages: Sequence[str],
+    ) -> dict[str, Any]:
+        decision = _decision(request, resolve(request, request.attribute_scores, labels, languages))
+        reply: dict[str, Any] = {"stored": False, "requestedLanguages": request.languages}
+        if request.client_token:
+            reply["clientToken"] = request.client_token
+        if self._writer is None:
+            return reply | {"message": "Nothing was stored: the server has no feedback.topic."}
+        if not caller.gives_feedback:
+            return reply | {"message": "Nothing was stored: the key is not in http.feedback_keys."}
+        try:
+            with self._places:
+                await asyncio.wrap_future(self._threads.submit(self._writer.write, decision))
+        except HushwireError as error:
+            log.error("feedback was not stored", extra={"cause": str(error)})
+            status = 503 if isinstance(error, UnavailableError) else 500
+            raise RefusalError(status, "The feedback topic did not take the decision.") from None
+        return reply | {"stored": True, "id": decision.id}
+
+
+def _decision(request: SuggestCommentScoreRequest, labels: dict[str, str]) -> Feedback:
+    values = {}
+    for attribute, label in labels.items():
+        if (summary := request.attribute_scores[attribute].summary_score) is None:
+            raise RefusalError(400, f"{attribute} needs a summaryScore. Spans are not learnt from.")
+        values[label] = summary.value
+    # Half of a surrogate pair has no form in UTF-8.
+    text = request.comment.text.encode(errors="replace").decode()
+    if not text.strip():
+        raise RefusalError(400, "Comment must be non-empty.", "COMMENT_EMPTY")
+    return Feedback(id=_comment_id(request, text), text=text, labels=values)
+
+
+def _comment_id(request: SuggestCommentScoreRequest, text: str) -> str:
+    """A later decision replaces one of the same id. Only Coral's token is sure to be unique."""
+    kind, _, own = request.client_token.partition(":")
+    if request.community_id.startswith("Coral:") and kind == "comment" and own and own.isascii():
+        return own
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"

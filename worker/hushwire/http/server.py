@@ -1,0 +1,101 @@
+"""The HTTP server as a process: its address, logs, signals and model."""
+
+import gc
+import ipaddress
+import logging
+import os
+import socket
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI
+
+from hushwire.errors import HushwireError
+from hushwire.http.app import build_app
+from hushwire.http.perspective.suggest import Suggestions
+from hushwire.http.settings import HttpSettings
+from hushwire.live.model import LiveModel
+from hushwire.settings import Settings
+from hushwire.stream.service import DRAIN_SECONDS, stop_on_signal
+from hushwire.telemetry.endpoints import Endpoints, serve_endpoints
+from hushwire.telemetry.health import Health
+from hushwire.telemetry.logs import configure_logs
+from hushwire.telemetry.metrics import Metrics
+
+log = logging.getLogger(__name__)
+
+# Longer than proxies keep an idle connection, or they would now and then reuse a closed one.
+_KEEP_ALIVE_SECONDS = 75
+
+
+def serve(settings: Settings, config: Path | None) -> None:
+    """Answer requests until SIGTERM or Ctrl-C, and then finish those that have begun."""
+    configure_logs(settings.log)
+    metrics, health = Metrics(), Health(settings.worker.stuck_seconds)
+    with ExitStack() as stack:
+        listener = stack.enter_context(bind(settings.http))
+        if "port" in settings.metrics.model_fields_set:
+            endpoints = Endpoints(metrics.snapshot, health)
+            stack.enter_context(serve_endpoints(endpoints, settings.metrics))
+        suggestions = stack.enter_context(closing(Suggestions(settings)))
+        live = stack.enter_context(LiveModel(settings, metrics, config))
+        server = server_for(build_app(settings.http, live, suggestions, metrics, health))
+        # What is loaded by now lives for good. The collector need not walk it again and again.
+        gc.freeze()
+        listener.listen()
+        host, port = listener.getsockname()[:2]
+        url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+        # Uvicorn drains on a signal and then raises it again, which must not end the process.
+        with stop_on_signal(2 * DRAIN_SECONDS):
+            log.info("listening", extra={"url": url})
+            server.run([listener])
+    log.info("stopped")
+
+
+def server_for(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        ws="none",
+        log_config=None,
+        access_log=False,  # It would hold the keys that come in URLs.
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=int(DRAIN_SECONDS),
+    )
+    return uvicorn.Server(config)
+
+
+def bind(settings: HttpSettings) -> socket.socket:
+    """A socket that has its address, but is not yet listening."""
+    place = f"{settings.host}:{settings.port}"
+    try:
+        found = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise HushwireError(f"cannot listen on {place}: no such address. Change --host.") from None
+    # Clients that are told "localhost" all try IPv4, but not all try IPv6.
+    family, kind, protocol, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+    check_exposure(str(address[0]), settings)
+    listener = socket.socket(family, kind, protocol)
+    try:
+        if os.name == "posix":  # On Windows this would let two servers share a port.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except OSError as error:
+        listener.close()
+        raise HushwireError(
+            f"cannot listen on {place}: {error.strerror}. Change --host or --port."
+        ) from None
+    return listener
+
+
+def check_exposure(address: str, settings: HttpSettings) -> None:
+    if settings.api_keys or settings.feedback_keys or ipaddress.ip_address(address).is_loopback:
+        return
+    if not settings.allow_anyone:
+        raise HushwireError(
+            f"other machines can reach {address}, and no API keys are set. Set "
+            "HUSHWIRE_HTTP__API_KEYS, or pass --allow-anyone to serve whoever connects."
+        )
+    log.warning("no API keys are set: anyone who can connect may score comments")
