@@ -81,3 +81,8 @@ def test_the_papers_two_files_are_joined_by_majority(tmp_path, column, dot):
     for paths in [tmp_path], [comments], [votes], [comments, votes]:
         corpus = read_corpus(paths, ["toxic"])
         assert (corpus.texts, corpus.targets.tolist()) == (['"Hi"\n\tyou', "tied"], [[1], [0]])
+
+
+def test_an_ordinary_table_may_be_named_like_the_papers(tmp_path):
+    path = write(tmp_path, "text,toxic\na,1\n", "my_annotated_comments.csv")
+    assert read_corpus([path], ["toxic"]).texts == ["a"]

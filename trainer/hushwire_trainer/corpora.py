@@ -15,6 +15,7 @@ from hushwire.files.table import ReadOptions, Table, open_table
 from hushwire_trainer.job import Examples
 
 _COMMENTS, _VOTES = "_annotated_comments.", "_annotations."
+_KEY = "rev_id"
 _VOTE_COLUMNS = ("toxicity", "attack", "aggression")
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "none", "null"}
@@ -77,14 +78,15 @@ class _Request:
 
 
 def _read(path: Path, request: _Request) -> list[tuple[str, list[float], list[str]]]:
-    votes = _read_votes(path, request) if _COMMENTS in path.name else None
     kept = []
     dropped = Counter[str]()
     with open_table(path, request.options) as table:
         text_column = table.text_column()
+        detox = _COMMENTS in path.name and _KEY in table.columns
+        votes = _read_votes(path, request) if detox else None
         wanted = {table.column(k, flag="--where"): v for k, v in request.where.items()}
-        extra = [table.column(name, flag="--columns") for name in request.extra]
-        sources = _label_columns(table, request) if votes is None else [_key_column(table)]
+        extra = [table.column(name) for name in request.extra]
+        sources = _label_columns(table, request) if votes is None else [_KEY]
         names = [name for name in [*wanted, *extra, *sources] if name is not None]
         for number, text, cells in _rows(table, names, text_column):
             if not all(_same(cells[name], value) for name, value in wanted.items()):
@@ -93,7 +95,7 @@ def _read(path: Path, request: _Request) -> list[tuple[str, list[float], list[st
             if votes is None:
                 targets = _targets(table, number, cells, sources)
             else:
-                targets = votes.get(_revision(cells[names[-1]]), [nan])
+                targets = votes.get(_revision(cells[_KEY]), [nan])
                 text = text.replace("NEWLINE_TOKEN", "\n").replace("TAB_TOKEN", "\t")
                 text = text.replace("`", '"')
             if not text.strip():
@@ -142,11 +144,11 @@ def _label_columns(table: Table, request: _Request, fallback: str = "") -> list[
 def _read_votes(comments: Path, request: _Request) -> dict[str, list[float]]:
     """Each comment's labels, by revision. It is positive when more than half of its votes are."""
     path = comments.with_name(comments.name.replace(_COMMENTS, _VOTES))
-    if comments.exists() and not path.exists():
+    if not path.exists():
         raise HushwireError(f"{comments} has its votes in {path.name}, which is not beside it.")
     ballots = defaultdict(list)
     with open_table(path, request.options) as table:
-        key = _key_column(table)
+        key = table.column(_KEY)
         fallback = next((name for name in _VOTE_COLUMNS if name in table.columns), "")
         sources = _label_columns(table, request, fallback)
         for number, revision, cells in _rows(table, [name for name in sources if name], key):
@@ -157,12 +159,6 @@ def _read_votes(comments: Path, request: _Request) -> dict[str, list[float]]:
 def _majority(votes: Sequence[float]) -> float:
     known = [vote for vote in votes if not isnan(vote)]
     return float(2 * sum(known) > len(known)) if known else nan
-
-
-def _key_column(table: Table) -> str:
-    if "rev_id" not in table.columns:
-        raise HushwireError(f'{table.name} is named like a Detox file but has no column "rev_id".')
-    return "rev_id"
 
 
 def _revision(cell: str) -> str:

@@ -1,5 +1,6 @@
 """One model on one fold: fitted as `train` would fit it, timed, and saved for the report."""
 
+import gc
 import os
 import tempfile
 import time
@@ -92,10 +93,14 @@ class Bench:
         shelf.get(TEXT).stems(self.inputs.batch)
         member.margins(Batch(self.calibration.texts[:TIMED_BATCH]))
         texts = self.test.texts[:TIMED_COMMENTS]
+        # A worker's collector has no corpus to walk through.
+        gc.freeze()
         started = time.process_time()
         for first in range(0, len(texts), TIMED_BATCH):
             member.margins(Batch(texts[first : first + TIMED_BATCH]))
-        return len(texts) / ((time.process_time() - started) or np.nan)
+        seconds = time.process_time() - started
+        gc.unfreeze()
+        return len(texts) / (seconds or np.nan)
 
     def _batch(self, rows: Indices) -> Batch:
         return Batch([self._study.texts[row] for row in rows.tolist()])
