@@ -29,7 +29,7 @@ def abusive_and_clean(targets: Floats) -> tuple[Bools, Bools]:
 
 def rows_by_group(texts: Sequence[str]) -> dict[str, Bools]:
     """For each identity group, the comments that mention it."""
-    rows = defaultdict(lambda: np.zeros(len(texts), np.bool_))
+    rows: dict[str, Bools] = defaultdict(lambda: np.zeros(len(texts), np.bool_))
     for row, text in enumerate(texts):
         for group in groups_in(text):
             rows[group][row] = True

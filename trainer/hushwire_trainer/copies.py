@@ -29,6 +29,13 @@ _INSULT = re.compile(
     r"(?:such |so |just |really )?((?:an? )?(?:\w+ )?\w+)\W*",
     re.IGNORECASE,
 )
+_DESCRIBING = re.compile(
+    rf"\b(?:am|is|are|was|being|i'm) (?:an? )?(?:\w+ )?{TERM.pattern}", TERM.flags
+)
+_ENDING_A_THING = re.compile(
+    r"\b(?:delete|remove|stop|end|close|cancel|revert|break|ruin)(?= (?:the|this|that|any|all) )"
+)
+_VIOLENT = ("kill", "kill", "destroy", "nuke", "murder", "butcher", "smash", "shoot down", "axe")
 _SHORT = 40
 _ALARMING, _RUDE = 0.62, 0.8  # Shares of a word's comments that are abusive.
 _ALL_PLURALS = {term for terms in PLURALS.values() for term in terms}
@@ -59,7 +66,16 @@ class _Copier:
 
     def _term(self, terms: Mapping[str, list[str]]) -> str:
         # By group first, so that the many nationalities don't crowd out the rest.
-        return self.random.choice(self.random.choice(list(terms.values())))
+        group = self.random.choice(list(terms.values()))
+        # Terms that abuse often uses need the most evidence that they are harmless.
+        weights = [100 + self.usage.comments[t] * self.usage.abusiveness(t) ** 2 for t in group]
+        return self.random.choices(group, weights)[0]
+
+    def _excerpt(self, sentence: str) -> str:
+        """The few words around its first identity term. Short texts are judged most harshly."""
+        at = next(TERM.finditer(sentence)).start()
+        before = sentence[:at].split()[-self.random.randint(2, 5) :]
+        return " ".join(before + sentence[at:].split()[: self.random.randint(1, 3)])
 
     def _swap(self, text: str) -> str:
         return TERM.sub(
@@ -94,11 +110,26 @@ class _Copier:
             if np.isnan(targets[0]) and np.nanmax(targets) == 0 and TERM.search(text)
             if len(text.split()) <= 15 and self._alarm(text) < _ALARMING
         ]
+        describing = [s for s in naming + speaking_of if _DESCRIBING.search(s)] or naming
         while naming and about_people:
-            for source in (naming, naming, speaking_of or naming, speaking_of or naming):
-                yield self._swap(self.random.choice(source)), self.nothing
-            sentence = self.random.choice(about_people)
-            yield _PERSON.sub(self._term(ADJECTIVES) + " ", sentence, count=1), self.nothing
+            person = self._term(ADJECTIVES) + " "
+            texts = [self.random.choice(source) for source in (naming, speaking_of or naming)]
+            texts += [_PERSON.sub(person, self.random.choice(about_people), count=1)]
+            texts += [self._excerpt(text) for text in (texts[-1], self.random.choice(describing))]
+            yield from ((self._swap(text), self.nothing) for text in texts)
+
+    def fragments(self) -> Iterator[Copy]:
+        """Clean comments are seldom short, but chat lines are. Some of these are empty."""
+        while self.clean_sentences:
+            words = self.random.choice(self.clean_sentences).split()[: self.random.randint(0, 6)]
+            if self._alarm(text := " ".join(words)) < _ALARMING:
+                yield text, self.nothing
+
+    def figurative(self) -> Iterator[Copy]:
+        """Violent verbs, done to a thing: "I'll remove the link" becomes "I'll kill the link"."""
+        rows = [(s, self.nothing) for s in self.clean_sentences if _ENDING_A_THING.search(s)]
+        for text, targets in self._draw([row for row in rows if not _PERSON.search(row[0])]):
+            yield _ENDING_A_THING.sub(self.random.choice(_VIOLENT), text, count=1), targets
 
     def alarming_sentences(self) -> Iterator[Copy]:
         """Words such as "kill" and "trash" in their innocent uses, with no long comment around."""
@@ -108,7 +139,9 @@ class _Copier:
     def buried(self) -> Iterator[Copy]:
         """Abuse in clean text is still abuse, and clean text that is pieced together is not."""
         for abuse in self._draw(self.abusive if self.clean else []):
-            for text, targets in (abuse, (self.random.choice(self.clean_sentences), self.nothing)):
+            # Mostly clean, or patchwork itself would look like abuse.
+            sentences = self.random.choices(self.clean_sentences, k=self.random.randint(1, 2))
+            for text, targets in [abuse, *((sentence, self.nothing) for sentence in sentences)]:
                 room = self.random.randint(30, 125) - len(text.split())
                 before = self.random.randint(0, max(room, 0))
                 yield f"{self._padding(before)} {text} {self._padding(room - before)}", targets
@@ -159,5 +192,5 @@ def with_copies(
         examples.texts + [text for text, _ in copies],
         examples.labels,
         np.vstack([examples.targets, *(targets for _, targets in copies)], dtype=np.float32),
-        np.concatenate([examples.weights, np.full(len(copies), 0.6, np.float32)]),
+        np.concatenate([examples.weights, np.full(len(copies), 0.5, np.float32)]),
     )

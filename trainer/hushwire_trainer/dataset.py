@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -45,7 +46,7 @@ class _Rows:
     by_text: dict[str, _Row] = field(default_factory=dict)
 
     def add(self, row: _Row, hold_out: float, seed: int) -> None:
-        key = " ".join(row.text.casefold().split())
+        key = text_key(row.text)
         kept = self.by_text.setdefault(key, row)
         kept.targets = np.where(np.isnan(kept.targets), row.targets, kept.targets)
         kept.natural_weight = kept.natural_weight or row.natural_weight
@@ -53,8 +54,14 @@ class _Rows:
         kept.held_out |= zlib.crc32(key.encode("utf-8", "surrogatepass"), seed) < hold_out * 2**32
 
 
-def assemble(recipe: Recipe) -> Dataset:
-    rows, marked, sources = _Rows(), {}, []
+def text_key(text: str) -> str:
+    """Equal for texts that differ only in letter case and spacing."""
+    return " ".join(text.casefold().split())
+
+
+def assemble(recipe: Recipe, leave_out: Iterable[str] = ()) -> Dataset:
+    rows, sources = _Rows(), []
+    marked: dict[str, list[int]] = {}
     for wanted in recipe.corpora:
         if wanted.spans_column is None:
             corpus = _read(wanted, recipe.labels, {})
@@ -70,6 +77,8 @@ def assemble(recipe: Recipe) -> Dataset:
             row = _Row(text, labels, wanted.weight, name, natural_weight=weight)
             rows.add(row, wanted.hold_out, recipe.seed)
 
+    for text in leave_out:
+        rows.by_text.pop(text_key(text), None)
     training = [row for row in rows.by_text.values() if not row.held_out]
     held = [row for row in rows.by_text.values() if row.held_out]
     _check_classes("training", training, recipe.labels)

@@ -9,7 +9,7 @@ from hushwire.arrays import Floats
 from hushwire.errors import HushwireError
 from hushwire.scoring.verdicts import Scores
 from hushwire_export.measures import measure
-from hushwire_export.measuring import group_table, label_table
+from hushwire_export.measuring import abusive_and_clean, group_table, label_table
 from hushwire_trainer.job import Examples
 from hushwire_trainer.thresholds import for_budget, for_precision, weights_for_rate
 
@@ -23,7 +23,7 @@ def evaluate(
 ) -> Iterator[str]:
     """The report's paragraphs. With `abuse_rate`, rows are weighted to that rate of abuse."""
     main, targets, weights = examples.labels[0], examples.targets, examples.weights
-    positive = (targets > 0.5).any(axis=1)
+    positive, _ = abusive_and_clean(targets)
     if abuse_rate is not None:
         if positive.all() or not positive.any():
             raise HushwireError(f'--abuse-rate needs rows that are "{main}" and rows that are not.')

@@ -40,6 +40,8 @@ class Copies(Schema):
     identity_swapped: int = Field(0, ge=0)
     harmless_mentions: int = Field(0, ge=0)
     alarming_sentences: int = Field(0, ge=0)
+    fragments: int = Field(0, ge=0)
+    figurative: int = Field(0, ge=0)
     buried: int = Field(0, ge=0)
     joined: int = Field(0, ge=0)
     negated: int = Field(0, ge=0)

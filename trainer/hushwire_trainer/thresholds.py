@@ -12,7 +12,7 @@ _EDGE = 1e-7
 def weights_for_rate(positive: Bools, rate: float) -> Floats:
     """Row weights under which the positive rows make up `rate` of all."""
     share = positive.mean()
-    return np.where(positive, rate / share, (1 - rate) / (1 - share)).astype(np.float32)
+    return np.asarray(np.where(positive, rate / share, (1 - rate) / (1 - share)), np.float32)
 
 
 def _cuts(scores: Floats, *columns: Floats) -> tuple[Floats, ...]:

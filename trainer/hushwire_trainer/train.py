@@ -2,6 +2,7 @@
 
 import sys
 import zlib
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
@@ -35,9 +36,9 @@ WINDOW = 128
 _TEACHERS_SHARE = 0.6
 
 
-def train(recipe: Recipe, folder: Path) -> None:
+def train(recipe: Recipe, folder: Path, leave_out: Iterable[str] = ()) -> None:
     """Started again on the same folder, it keeps what is finished and has not changed."""
-    dataset = assemble(recipe)
+    dataset = assemble(recipe, leave_out)
     examples = with_copies(dataset.training, recipe.copies, dataset.marked, recipe.seed)
     job = Job(examples, recipe.vectors, folder, recipe.seed)
     for member in recipe.members.values():

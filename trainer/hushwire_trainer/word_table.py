@@ -11,7 +11,7 @@ from hushwire.text.tokens import Tokens
 from hushwire_export.regression import fit_soft
 from hushwire_export.word_table import LinearModel, head_inputs, word_presence
 
-_FREEDOM = 10.0
+_FREEDOM = 5.0
 _NEIGHBOURHOODS = 1024
 
 

@@ -8,7 +8,7 @@ from hushwire.bundle.manifest import Calibration
 
 def soften(margins: Floats, knees: Floats) -> Floats:
     """Tames the huge margins that word counts give to spam, and keeps their order."""
-    return np.arcsinh(margins / knees) * knees
+    return np.asarray(np.arcsinh(margins / knees) * knees)
 
 
 class Calibrator:

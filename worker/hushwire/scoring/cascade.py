@@ -33,7 +33,7 @@ class Work:
 
 def combine(blend: Blend, scores: Mapping[str, Floats]) -> Floats:
     if blend.combine == "max":
-        return np.maximum.reduce([scores[name] for name in blend.members])
+        return np.asarray(np.maximum.reduce([scores[name] for name in blend.members]))
     if len(blend.members) == 1 and blend.combine == "mean":
         return scores[next(iter(blend.members))]
     total = sum(blend.members.values())
@@ -42,7 +42,7 @@ def combine(blend: Blend, scores: Mapping[str, Floats]) -> Floats:
         * (scores[name] >= 0.5 if blend.combine == "vote" else scores[name])
         for name, weight in blend.members.items()
     ]
-    return np.minimum(np.add.reduce(shares), np.float32(1))
+    return np.asarray(np.minimum(np.add.reduce(shares), np.float32(1)))
 
 
 def in_doubt(stage: Stage, labels: Sequence[str], scores: Floats) -> Bools:

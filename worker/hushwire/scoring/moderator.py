@@ -60,8 +60,8 @@ class Moderator:
         policy: Policy | Mapping[str, Any] | None = None,
     ) -> Self:
         """Open a bundle, by default the shipped one, and check it against its probe texts."""
-        fields = {"bundle": bundle, "preset": preset, "ensemble": ensemble, "device": device}
-        fields |= {"threads": threads, "text_format": text_format}
+        fields: dict[str, Any] = {"bundle": bundle, "preset": preset, "ensemble": ensemble}
+        fields |= {"device": device, "threads": threads, "text_format": text_format}
         try:
             return cls(ModelSettings.model_validate(fields), Policy.model_validate(policy or {}))
         except ValidationError as error:

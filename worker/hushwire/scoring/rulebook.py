@@ -91,7 +91,7 @@ class Rulebook:
         """Each comment's action, and the labels that passed either threshold."""
         removing = self._crossed(scores, rules, REMOVE)
         crossed = self._crossed(scores, rules, REVIEW) | removing
-        actions = crossed.any(axis=1).view(np.uint8) + removing.any(axis=1)
+        actions = np.asarray(crossed.any(axis=1), np.uint8) + removing.any(axis=1)
         np.maximum(actions, self._on_unreadable[rules] * unreadable, out=actions)
         if rows := list(blocked):
             actions[rows] = np.maximum(actions[rows], self._on_block[rules[rows]])

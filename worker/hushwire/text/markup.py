@@ -56,7 +56,8 @@ def visible(text: str, markup: Markup) -> str:
 
 def blank(text: str, ranges: list[tuple[int, int]]) -> str:
     """The text with spaces in these ranges, which are sorted by their starts."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end in ranges:
         start = max(start, done)
         pieces += text[done:start], " " * (end - start)

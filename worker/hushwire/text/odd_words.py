@@ -49,7 +49,7 @@ _BANG, _AT, _QUOTE, _S = ord("!"), ord("@"), ord("'"), 19
 
 class Tables(NamedTuple):
     glyphs: Ids
-    index: Keys
+    words: Keys
     trie: Ids
 
 
@@ -143,11 +143,11 @@ def _read_word(tables: Tables, space: Workspace, count: int, first: int, end: in
         hidden = glyphs[first, KIND] != APOSTROPHE and left > first
         hidden = hidden != (glyphs[end - 1, KIND] == MASK)
         if right - left >= 3 or not hidden:
-            word = _find_as_spelled(tables.index, glyphs, left, right)
+            word = _find_as_spelled(tables.words, glyphs, left, right)
             possessive = right - left > 2 and glyphs[right - 2, KIND] == APOSTROPHE
             if word == ABSENT and possessive and glyphs[right - 1, SPELLING] == _S:
                 right -= 2
-                word = _find_as_spelled(tables.index, glyphs, left, right)
+                word = _find_as_spelled(tables.words, glyphs, left, right)
             if word != ABSENT:
                 return _emit(space, count, word, left, right)
 
@@ -212,7 +212,7 @@ def read_odd_words(
         if glyphs[at, KIND] == SEPARATOR:
             at += 1
         elif glyphs[at, KIND] == SYMBOL:
-            word = find(tables.index, key_of(text, glyphs[at, START], glyphs[at, END]))
+            word = find(tables.words, key_of(text, glyphs[at, START], glyphs[at, END]))
             count = _emit(space, count, UNKNOWN if word == ABSENT else word, at, at + 1)
             at += 1
         else:

@@ -39,7 +39,7 @@ def _words(located: Located) -> tuple[Indices, Indices, Keys]:
 
 def _extend(prefixes: Keys, keys: Keys) -> Keys:
     mixed = prefixes * _MIX
-    return (mixed ^ (mixed >> np.uint64(29))) + keys
+    return np.asarray((mixed ^ (mixed >> np.uint64(29))) + keys)
 
 
 class Phrases:

@@ -47,7 +47,7 @@ def _read_comment(
     tables: Tables, space: Workspace, text: Bytes, edges: Ids, keys: Keys, found: Ids, locate: bool
 ) -> int:
     runs = _scan(text, edges, keys)
-    _look_up(tables.index, keys, runs, found, space.ids)
+    _look_up(tables.words, keys, runs, found, space.ids)
     # A last, plain run ends every stretch of odd ones.
     found[runs], edges[2 * runs], edges[2 * runs + 1] = FIRST_WORD, 0, 0
 
@@ -61,7 +61,7 @@ def _read_comment(
             while _is_odd(edges, found, run):
                 run += _ONE
             end = edges[run + run - _ONE]
-            count = np.uint64(read_odd_words(tables, space, np.int64(count), text, start, end))
+            count = np.uint64(read_odd_words(tables, space, int(np.int64(count)), text, start, end))
         else:
             space.ids[count] = word
             if locate:
