@@ -18,6 +18,7 @@ from kafka.admin import ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
 from hushwire import Moderator
+from hushwire.live.model import LiveModel
 from hushwire.sandbox.broker import free_port
 from hushwire.settings import Settings
 from hushwire.stream import wire
@@ -181,7 +182,8 @@ class InThread:
     def __init__(self, settings, moderator):
         self.metrics, self.stop = Metrics(), threading.Event()
         self.health = Health(settings.worker.stuck_seconds)
-        pipeline = Pipeline(settings, moderator, self.metrics)
+        live = LiveModel(settings, self.metrics, moderator=moderator)
+        pipeline = Pipeline(settings, live, self.metrics)
         self.worker = Worker(settings, pipeline, self.metrics, self.health, self.stop)
         self.error = None
 

@@ -30,6 +30,6 @@ def command(
     from hushwire.stream.supervisor import Supervisor
 
     if settings.worker.processes > 1:
-        Supervisor(settings).run()
+        Supervisor(settings, config).run()
     else:
-        run_worker(settings)
+        run_worker(settings, config)

@@ -52,7 +52,8 @@ class LiveModel:
         self._drift = _drift_of(first)
         self._serve(first)
 
-        if config:
+        # A pipe, as in `--config <(...)`, would read as an empty policy the second time.
+        if config and config.is_file():
             # The first poll reads the file again: a replaced process was handed old settings.
             self._config = config
             self._watches.append(Watch("policy", config.read_bytes, self._reload_file, metrics))

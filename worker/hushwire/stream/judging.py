@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from hushwire.errors import HushwireError
+from hushwire.live.loading import checked
+from hushwire.live.model import LiveModel
 from hushwire.scoring.moderator import Moderator
 from hushwire.scoring.verdicts import Verdicts
 from hushwire.stream.decoding import Decoded, Fault
+from hushwire.stream.settings import OutputSettings
 from hushwire.telemetry.logs import describe
 
-# Failing on these tells a broken model from a run of bad comments, which anyone could post.
-_CANARIES = ["Thanks, that was a helpful answer.", "You are a stupid idiot and nobody likes you."]
+_random = np.random.default_rng()
 
 
 @dataclass
@@ -23,31 +25,28 @@ class Judged:
     verdicts: list[Verdicts] = field(default_factory=list)
     leaving: list[tuple[int, str, dict[str, Any]]] = field(default_factory=list)
     faults: dict[int, Fault] = field(default_factory=dict)
+    audited: set[int] = field(default_factory=set)
+    """The rows of the allowed comments that were drawn for the audit topic."""
 
 
-def check_model(moderator: Moderator) -> None:
-    try:
-        moderator.judge(_CANARIES).records(np.arange(len(_CANARIES)))
-    except Exception as error:
-        raise HushwireError(
-            f"the model {moderator.model} fails on ordinary comments, with {describe(error)}. "
-            "The worker has stopped, and committed nothing that it had not scored."
-        ) from None
-
-
-def judge(moderator: Moderator, decoded: Decoded, everything: bool) -> Judged:
-    """Describe the flagged comments, or with `everything` all of them."""
+def judge(
+    live: LiveModel, moderator: Moderator, decoded: Decoded, output: OutputSettings
+) -> Judged:
+    """Describe the comments that some output takes. All of them are judged by `moderator`."""
     judged = Judged()
 
     def attempt(
         rows: Sequence[int], texts: list[str], communities: list[str | None] | None
     ) -> None:
         try:
-            verdicts = moderator.judge(texts, communities)
-            chosen = np.arange(len(texts)) if everything else np.flatnonzero(verdicts.flagged)
+            verdicts = live.judge(texts, communities, using=moderator)
+            drawn = np.zeros(len(texts), np.bool_)
+            if output.audit_topic:
+                drawn = ~verdicts.flagged & (_random.random(len(texts)) < output.audit_share)
+            chosen = np.flatnonzero(verdicts.flagged | drawn | bool(output.verdict_topic))
             records = verdicts.records(chosen)
         except Exception as error:
-            check_model(moderator)
+            _stop_if_broken(moderator)
             if len(texts) == 1:
                 judged.faults[rows[0]] = Fault(
                     "scoring_failed", f"scoring raised {describe(error)}"
@@ -55,6 +54,7 @@ def judge(moderator: Moderator, decoded: Decoded, everything: bool) -> Judged:
                 return
         else:
             judged.verdicts.append(verdicts)
+            judged.audited.update(rows[n] for n in np.flatnonzero(drawn).tolist())
             pairs = zip(chosen.tolist(), records, strict=True)
             judged.leaving += [(rows[n], texts[n], record) for n, record in pairs]
             return
@@ -64,3 +64,12 @@ def judge(moderator: Moderator, decoded: Decoded, everything: bool) -> Judged:
     if decoded.texts:
         attempt(decoded.rows, decoded.texts, decoded.communities)
     return judged
+
+
+def _stop_if_broken(moderator: Moderator) -> None:
+    try:
+        checked(moderator)
+    except HushwireError as error:
+        raise HushwireError(
+            f"{error} The worker has stopped, and committed nothing that it had not scored."
+        ) from None

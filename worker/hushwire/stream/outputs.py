@@ -54,6 +54,7 @@ class Outputs:
         boxes = {name: Outbox(topic) for name, topic in topics.items()}
         flagged, dead = boxes[settings.flagged_topic], boxes[settings.dead_letter_topic]
         every = boxes.get(settings.verdict_topic or "")
+        audit = boxes.get(settings.audit_topic or "")
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         stamp = {"model": moderator.model, "policy": moderator.policy.digest, "decided_at": now}
 
@@ -62,10 +63,10 @@ class Outputs:
             record = self._record(decoded.documents[row], verdict, stamp, source)
             if every:
                 _post(every, row, source, record)
-            if verdict["action"] != "allow":
+            if verdict["action"] != "allow" or row in judged.audited:
                 if settings.include_text:
                     record["text"] = text
-                _post(flagged, row, source, record)
+                _post(audit if audit and row in judged.audited else flagged, row, source, record)
 
         faults = decoded.faults | judged.faults
         for (row, fault), source in zip(faults.items(), records.envelopes([*faults]), strict=True):

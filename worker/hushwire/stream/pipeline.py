@@ -3,11 +3,11 @@
 import time
 from collections.abc import Mapping
 
-from hushwire.scoring.moderator import Moderator
+from hushwire.live.model import LiveModel
 from hushwire.settings import Settings
 from hushwire.stream.decoding import Decoded, Decoder
 from hushwire.stream.delivery import Delivery
-from hushwire.stream.judging import check_model, judge
+from hushwire.stream.judging import judge
 from hushwire.stream.outputs import Outputs
 from hushwire.stream.records import Records
 from hushwire.stream.tally import Tally
@@ -17,19 +17,11 @@ from hushwire.telemetry.metrics import Metrics
 
 
 class Pipeline:
-    def __init__(self, settings: Settings, moderator: Moderator, metrics: Metrics) -> None:
-        self._metrics = metrics
-        self._everything = settings.output.verdict_topic is not None
+    def __init__(self, settings: Settings, live: LiveModel, metrics: Metrics) -> None:
+        self._live, self._metrics, self._output = live, metrics, settings.output
         self._decoder = Decoder(settings.input)
         self._outputs = Outputs(settings)
         self._tally = Tally(metrics)
-        self.use(moderator)
-
-    def use(self, moderator: Moderator) -> None:
-        """Judge with this from the next batch on. Safe from any thread."""
-        check_model(moderator)
-        self._moderator = moderator
-        self._metrics.serving(moderator)
 
     def decode(self, records: Records) -> tuple[Records, Decoded]:
         return records, self._decoder.decode(records.values)
@@ -38,10 +30,10 @@ class Pipeline:
         self, records: Records, topics: Mapping[str, OutputTopic], delivery: Delivery
     ) -> float:
         """Returns the seconds of work, not counting the wait for the broker."""
-        moderator, start = self._moderator, time.perf_counter()
+        moderator, start = self._live.moderator, time.perf_counter()
         records, decoded = self.decode(records)
         decoded_at = time.perf_counter()
-        judged = judge(moderator, decoded, self._everything)
+        judged = judge(self._live, moderator, decoded, self._output)
         judged_at = time.perf_counter()
         boxes = self._outputs.compose(records, decoded, judged, moderator, topics)
         parcels = [parcel for box in boxes for parcel in box.parcels()]

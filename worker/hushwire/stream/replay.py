@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from kafka import KafkaConsumer, TopicPartition, errors
 
 from hushwire.arrays import Indices
-from hushwire.scoring.moderator import Moderator
+from hushwire.live.model import LiveModel
 from hushwire.settings import Settings
 from hushwire.stream.clients import connect_admin
 from hushwire.stream.decoding import Decoded, Fault
@@ -52,10 +52,8 @@ def replay(settings: Settings) -> dict[str, int]:
         with connect_admin(settings.kafka) as admin:
             # Letters that fail again are added after these, and wait for the next replay.
             ends = offsets_at(admin, check_inputs(admin, settings), end=True)
-        moderator = Moderator.from_settings(settings.model, settings.policy)
-        Worker(
-            settings, _Replaying(settings, moderator, metrics), metrics, health, stop, ends
-        ).run()
+        pipeline = _Replaying(settings, LiveModel(settings, metrics), metrics)
+        Worker(settings, pipeline, metrics, health, stop, ends).run()
     counts = metrics.snapshot()
     return {name: int(counts[catalogue.COMMENTS.name, (name,)]) for name in catalogue.OUTCOMES}
 
@@ -73,8 +71,8 @@ class _Restored:
 
 
 class _Replaying(Pipeline):
-    def __init__(self, settings: Settings, moderator: Moderator, metrics: Metrics) -> None:
-        super().__init__(settings, moderator, metrics)
+    def __init__(self, settings: Settings, live: LiveModel, metrics: Metrics) -> None:
+        super().__init__(settings, live, metrics)
         self._kafka = settings.kafka
 
     def decode(self, records: Records) -> tuple[Records, Decoded]:

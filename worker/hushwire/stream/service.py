@@ -7,9 +7,10 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from hushwire.errors import HushwireError
-from hushwire.scoring.moderator import Moderator
+from hushwire.live.model import LiveModel
 from hushwire.settings import Settings
 from hushwire.stream.pipeline import Pipeline
 from hushwire.stream.worker import Worker
@@ -23,23 +24,24 @@ log = logging.getLogger(__name__)
 DRAIN_SECONDS = 4.0
 
 
-def run_worker(settings: Settings) -> None:
-    """Moderate in this process until a signal, or until idle."""
+def run_worker(settings: Settings, config: Path | None) -> None:
+    """Moderate in this process until a signal, or until idle. `config` is watched."""
     configure_logs(settings.log)
     metrics, health = Metrics(), Health(settings.worker.stuck_seconds)
     endpoints = Endpoints(metrics.snapshot, health)
     with stop_on_signal() as stop, serve_endpoints(endpoints, settings.metrics):
-        work(settings, metrics, health, stop)
+        work(settings, config, metrics, health, stop)
 
 
-def work(settings: Settings, metrics: Metrics, health: Health, stop: threading.Event) -> None:
-    moderator = Moderator.from_settings(settings.model, settings.policy)
-    pipeline = Pipeline(settings, moderator, metrics)
+def work(
+    settings: Settings, config: Path | None, metrics: Metrics, health: Health, stop: threading.Event
+) -> None:
+    live = LiveModel(settings, metrics, config)
+    pipeline = Pipeline(settings, live, metrics)
     # What is loaded by now lives for good. The collector need not walk it again and again.
     gc.freeze()
-    serving = {"model": moderator.model, "policy": moderator.policy.digest}
-    log.info("starting", extra={**serving, "delivery": settings.kafka.delivery})
-    with discreet_errors():
+    log.info("starting", extra={"delivery": settings.kafka.delivery})
+    with live, discreet_errors():
         Worker(settings, pipeline, metrics, health, stop).run()
     log.info("stopped")
 

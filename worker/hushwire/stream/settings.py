@@ -180,6 +180,8 @@ class OutputSettings(Schema):
         "comments.dead-letter", description="Gets the records that could not be scored."
     )
     verdict_topic: Topic | None = Field(None, description="Gets a verdict for every comment.")
+    audit_topic: Topic | None = Field(None, description="Gets a sample of the allowed comments.")
+    audit_share: float = Field(0.001, gt=0, le=1, description="The share of them that it gets.")
     fields: Names = Field((), description='Paths to copy into a verdict, or "*" for all.')
     include_text: bool = Field(True, description="Whether any output may hold a comment's text.")
     create_topics: bool = Field(True, description="Create the output topics that are missing.")
@@ -187,7 +189,7 @@ class OutputSettings(Schema):
 
     @property
     def topics(self) -> list[str]:
-        named = (self.flagged_topic, self.dead_letter_topic, self.verdict_topic)
+        named = (self.flagged_topic, self.dead_letter_topic, self.verdict_topic, self.audit_topic)
         return [topic for topic in named if topic]
 
     @model_validator(mode="after")

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 
 from hushwire.errors import HushwireError
 from hushwire.settings import Settings
@@ -33,7 +34,7 @@ class Report:
     error: str | None = None
 
 
-def _child_main(settings: Settings, parent: Connection) -> None:
+def _child_main(settings: Settings, config: Path | None, parent: Connection) -> None:
     configure_logs(settings.log)
     metrics, health = Metrics(), Health(settings.worker.stuck_seconds)
     finished, error = threading.Event(), None
@@ -50,7 +51,7 @@ def _child_main(settings: Settings, parent: Connection) -> None:
         reporter = threading.Thread(target=report, daemon=True)
         reporter.start()
         try:
-            work(settings, metrics, health, stop)
+            work(settings, config, metrics, health, stop)
         except (HushwireError, OSError) as fault:
             error = str(fault)
         finished.set()
@@ -58,14 +59,14 @@ def _child_main(settings: Settings, parent: Connection) -> None:
 
 
 class _Child:
-    def __init__(self, settings: Settings, number: int) -> None:
+    def __init__(self, settings: Settings, config: Path | None, number: int) -> None:
         if name := settings.kafka.instance_id:
             kafka = settings.kafka.model_copy(update={"instance_id": f"{name}-{number}"})
             settings = settings.model_copy(update={"kafka": kafka})
         # Neither Kafka's clients nor ONNX Runtime survive a fork.
         context = multiprocessing.get_context("spawn")
         self.reports, sender = context.Pipe(duplex=False)
-        self.process = context.Process(target=_child_main, args=(settings, sender))
+        self.process = context.Process(target=_child_main, args=(settings, config, sender))
         self.process.start()
         sender.close()
         self.report = Report()
@@ -75,8 +76,8 @@ class _Child:
 class Supervisor:
     """A child that dies is replaced. One that names a fault of the set-up stops them all."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, config: Path | None) -> None:
+        self._settings, self._config = settings, config
         self._lock = threading.Lock()
         self._own = Metrics()
         self._ended: Snapshot = {}
@@ -117,7 +118,7 @@ class Supervisor:
     def _start_due(self) -> None:
         for number, due in list(self._due.items()):
             if due <= time.monotonic():
-                child = _Child(self._settings, number)
+                child = _Child(self._settings, self._config, number)
                 with self._lock:
                     self._children[number] = child
                     del self._due[number]

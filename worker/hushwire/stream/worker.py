@@ -67,16 +67,17 @@ class Worker:
         self._refused: dict[str, int] = {}
 
     def run(self) -> None:
+        self._connected(False)
         try:
             while not self._stop.is_set():
                 try:
                     self._session()
                 except (errors.KafkaError, UnavailableError, ConnectionError) as error:
-                    self._health.ready = False
+                    self._connected(False)
                     self._metrics.replace(catalogue.LAG, {})
                     self._recover(error)
         finally:
-            self._health.ready = False
+            self._connected(False)
 
     def _session(self) -> None:
         settings = self._settings
@@ -99,7 +100,7 @@ class Worker:
             self._health.beat()
             records = intake.poll(self._pace.records, self._pace.size)
             polled_at = time.monotonic()
-            self._health.ready = intake.connected
+            self._connected(intake.connected)
             if records:
                 self._report(intake)  # If publishing stalls, this batch shows as lag.
                 seconds = self._pipeline.handle(records, self._topics, delivery)
@@ -116,6 +117,10 @@ class Worker:
                 self._stop.set()
             elif records and caught_up:
                 self._stop.wait(polled_at + _SHORTEST_TURN_SECONDS - time.monotonic())
+
+    def _connected(self, connected: bool) -> None:
+        self._health.ready = connected
+        self._metrics.set(catalogue.DISCONNECTED, int(not connected))
 
     def _report(self, intake: Intake) -> None:
         lag = {(topic, str(number)): behind for (topic, number), behind in intake.lag().items()}

@@ -53,6 +53,9 @@ LAG = Metric(
     "Records past the last commit, in each assigned partition.",
     ("topic", "partition"),
 )
+DISCONNECTED = Metric(
+    "hushwire_disconnected", "gauge", "1 while a worker is out of its group, or hears no broker."
+)
 AGE = Metric(
     "hushwire_comment_age_seconds",
     "histogram",
