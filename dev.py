@@ -54,7 +54,9 @@ def main(name: str = "--help", *arguments: str) -> None:
         for program, *options in CHECKS:
             run(BIN / program, *options)
     elif name == "bench" and arguments:
-        install(*EVERYTHING, "--group", "bench")
+        # PyTorch is some gigabytes, so it comes only when Detoxify is asked for.
+        torch = any("detoxify" in argument for argument in arguments)
+        install(*EVERYTHING, "--group", "bench", *(["--group", "detoxify"] if torch else []))
         run(BIN / "python", "-m", f"benchmarks.{arguments[0]}", *arguments[1:])
     elif name in ("--help", "-h", "bench"):
         print(__doc__)
