@@ -63,10 +63,10 @@ def test_a_study_ends_in_figures_a_report_and_a_recipe_that_trains(request_for, 
 
 def test_a_killed_study_resumes_and_leaves_no_process(tmp_path, small_nltk_data):
     corpus, out = write_corpus(tmp_path / "comments.csv", *comments()), tmp_path / "out"
-    command = [sys.executable, "-m", "hushwire", "compare", corpus, "--out", out]
+    command = [sys.executable, "-m", "hushwire", "compare", corpus, "--folds", "2", "--out", out]
     env = os.environ | {"NLTK_DATA": str(small_nltk_data), "LOKY_MAX_CPU_COUNT": "1"}
     with subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL) as first:
-        while len(list(out.glob("folds/*.npz"))) < 20 and first.poll() is None:
+        while len(list(out.glob("folds/*.npz"))) < 4 and first.poll() is None:
             time.sleep(0.01)
         children = psutil.Process(first.pid).children()
         first.kill()
@@ -75,10 +75,10 @@ def test_a_killed_study_resumes_and_leaves_no_process(tmp_path, small_nltk_data)
             while child.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.01)
     finished = {path: path.stat().st_mtime_ns for path in out.glob("folds/*.npz")}
-    assert 20 <= len(finished) < 80
+    assert 4 <= len(finished) < 32
 
     second = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
-    assert f"Resuming: {len(finished)} of 80" in second.stderr
+    assert f"Resuming: {len(finished)} of 32" in second.stderr
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
     assert list(results(out)) == list(MODELS[:16])
 
