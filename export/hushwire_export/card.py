@@ -23,9 +23,7 @@ _TEMPLATE = """# {model}
 
 Scores comments for: {labels}. A score is a reason for a person to look, not a finding.
 
-Figures are from {rows:,} held-out comments that were used neither to train, nor to calibrate, nor
-to fit a cascade. Those of presets and labels use the comments whose corpus has a natural rate of
-abuse, weighted to that rate.
+{origin}
 
 ## Presets
 
@@ -52,6 +50,15 @@ abuse, weighted to that rate.
 {weaknesses}
 """
 
+_TRAINED = """\
+Figures are from {rows:,} held-out comments that were used neither to train, nor to calibrate, nor
+to fit a cascade. Those of presets and labels use the comments whose corpus has a natural rate of
+abuse, weighted to that rate."""
+
+_ADAPTED = """\
+Adapted from {base}, whose vocabulary, calibration and credits it keeps. Figures are from {rows:,}
+test comments that the adaptation did not learn from."""
+
 _WEAKNESS = (
     "Scores are calibrated to the rate of abuse in the training data. Before you act on them, "
     "choose thresholds on your own comments with `hushwire evaluate`."
@@ -73,10 +80,11 @@ def write_card(folder: Path, run: Run, held_out: HeldOut) -> None:
     moderator = Moderator.load(folder, device="cpu")
     verdicts = moderator.judge(held_out.texts)
     sources = ([source.name, source.rows, source.credit] for source in run.training_data)
+    base = run.adaptation and run.adaptation.lineage.base
     card = _TEMPLATE.format(
         model=moderator.model,
         labels=", ".join(f"`{label}`" for label in run.labels),
-        rows=len(held_out.texts),
+        origin=(_ADAPTED if base else _TRAINED).format(rows=len(held_out.texts), base=base),
         default=run.default_preset,
         presets=markdown_table(["preset", "members", "recall loss", "roc_auc", "pr_auc"], presets),
         by_label=label_table(verdicts, held_out.targets, held_out.natural_weights, run.thresholds),
@@ -86,6 +94,14 @@ def write_card(folder: Path, run: Run, held_out: HeldOut) -> None:
         weaknesses="\n".join(f"- {weakness}" for weakness in (*run.weaknesses, _WEAKNESS)),
     )
     (folder / CARD).write_text(card, "utf-8")
+
+
+def read_weaknesses(folder: Path) -> tuple[str, ...]:
+    """Those that a bundle's recipe stated. Only its card has them."""
+    card = (folder / CARD).read_text("utf-8") if (folder / CARD).is_file() else ""
+    _, _, listed = card.partition("## Known weaknesses\n")
+    weaknesses = (entry.strip() for entry in listed.split("\n- ")[1:])
+    return tuple(weakness for weakness in weaknesses if weakness != _WEAKNESS)
 
 
 def _name(blend: Blend) -> str:

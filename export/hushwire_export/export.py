@@ -22,7 +22,7 @@ from hushwire_export.bands import buried_abuse, fit_bands
 from hushwire_export.calibration import fit_calibration
 from hushwire_export.card import write_card
 from hushwire_export.parity import check_parity, convert, original
-from hushwire_export.run import HeldOut, Run, read_run
+from hushwire_export.run import LINEAGE, HeldOut, Run, Tuning, read_run
 
 PROBES = (
     "",
@@ -51,7 +51,12 @@ def export(run_folder: Path, out: Path) -> Manifest:
         draft = Path(scratch) / "bundle"
         draft.mkdir()
         served = _convert(run, Shelf(run_folder, run.parts), draft, held_out)
-        tuning, reporting = map(held_out.take, held_out.halves())
+        if run.adaptation:
+            (draft / LINEAGE).write_text(run.adaptation.lineage.model_dump_json(indent=1), "utf-8")
+            tuning, reporting = run.adaptation.tuning, held_out
+        else:
+            fitting, reporting = map(held_out.take, held_out.halves())
+            tuning = _tune(run, served, fitting)
         manifest = _describe(run, served, tuning)
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", "utf-8")
         write_card(draft, run, reporting)
@@ -69,7 +74,7 @@ def _convert(run: Run, trained: Shelf, draft: Path, held_out: HeldOut) -> Shelf:
     texts = [*PROBES, *held_out.texts[:: 1 + len(held_out.texts) // _PARITY_ROWS]]
     for name in needed([VOCABULARY, BLAME, *members], run.parts):
         parts[name] = part = run.parts[name]
-        if name in members:
+        if name in members and not (run.adaptation and name in run.adaptation.served):
             parts[name] = convert(part, trained, draft)
             check_parity(name, original(part, trained), served.get(name), texts)
         else:
@@ -78,33 +83,38 @@ def _convert(run: Run, trained: Shelf, draft: Path, held_out: HeldOut) -> Shelf:
     return served
 
 
-def _describe(run: Run, served: Shelf, tuning: HeldOut) -> Manifest:
+def _tune(run: Run, served: Shelf, tuning: HeldOut) -> Tuning:
     rows = len(tuning.texts)
-    batch, probes = Batch(tuning.texts + buried_abuse(tuning)), Batch(PROBES)
-    calibrations, scores, expected = {}, {}, {}
+    batch = Batch(tuning.texts + buried_abuse(tuning))
+    calibrations, scores = {}, {}
     for name in (name for name in run.members if name in served.parts):
         margins = served.get(name).margins(batch)
         calibrations[name] = fit_calibration(margins[:rows], tuning.targets, tuning.natural_weights)
-        calibrator = Calibrator(calibrations[name])
-        scores[name] = calibrator(margins)
-        expected[name] = (
-            calibrator(served.get(name).margins(probes)).astype(float).round(6).tolist()
-        )
+        scores[name] = Calibrator(calibrations[name])(margins)
 
     thresholds = [run.thresholds[label] for label in run.labels]
     presets = {
         name: fit_bands(p, scores, run.labels, thresholds) for name, p in run.presets.items()
     }
+    reference = {name: _reference(p, run.labels, scores, tuning) for name, p in presets.items()}
+    return Tuning(members=calibrations, presets=presets, reference=reference)
+
+
+def _describe(run: Run, served: Shelf, tuning: Tuning) -> Manifest:
+    expected = {}
+    for name, calibration in tuning.members.items():
+        scores = Calibrator(calibration)(served.get(name).margins(Batch(PROBES)))
+        expected[name] = scores.astype(float).round(6).tolist()
     manifest = Manifest(
         name=run.name,
         version="",
         labels=run.labels,
         parts=dict(served.parts),
-        members=calibrations,
-        presets=presets,
+        members=tuning.members,
+        presets=tuning.presets,
         default_preset=run.default_preset,
         thresholds=run.thresholds,
-        reference={name: _reference(p, run.labels, scores, tuning) for name, p in presets.items()},
+        reference=tuning.reference,
         probes=Probes(texts=PROBES, scores=expected),
         checksums={path.name: checksum(path) for path in sorted(served.folder.iterdir())},
         libraries={name: version(name) for name in _LIBRARIES},

@@ -9,18 +9,46 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from hushwire.arrays import Floats, Indices
-from hushwire.bundle.manifest import Source
+from hushwire.bundle.manifest import Calibration, Source
 from hushwire.bundle.parts import Part
 from hushwire.errors import HushwireError, explain
 from hushwire.schema import Schema
 from hushwire.scoring.ensemble import Ensemble
 
 RUN, _HELD_OUT = "run.json", "held_out.json.gz"
+LINEAGE = "lineage.json"
 
 
 class Preset(Ensemble):
     recall_loss: float = Field(0.02, gt=0, lt=1)
     """The share of each label's flags that the cascade may lose. Export fits the bands to it."""
+
+
+class Tuning(Schema):
+    """The entries of a manifest that are fitted once the members are."""
+
+    members: dict[str, Calibration]
+    presets: dict[str, Ensemble]
+    reference: dict[str, tuple[float, ...]]
+
+
+class Lineage(Schema):
+    """Where an adapted bundle came from. The bundle keeps it in LINEAGE."""
+
+    base: str
+    """name@version"""
+    sources: tuple[str, ...]
+    digest: str
+    """Of the rows that it learned from."""
+
+
+class Adaptation(Schema):
+    """What a run brings along if it began as a bundle. Export then fits nothing."""
+
+    lineage: Lineage
+    tuning: Tuning
+    served: tuple[str, ...]
+    """The members whose files already have a bundle's form."""
 
 
 class Run(Schema):
@@ -33,6 +61,7 @@ class Run(Schema):
     thresholds: dict[str, float]
     training_data: tuple[Source, ...]
     weaknesses: tuple[str, ...] = ()
+    adaptation: Adaptation | None = None
 
 
 @dataclass(frozen=True)

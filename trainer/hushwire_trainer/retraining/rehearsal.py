@@ -1,0 +1,71 @@
+"""Made-up comments on which a model is held to its old answers while it learns new ones.
+
+A bundle holds no one's comments. It does know how common each word is and which words speak for
+each label, and strings of such words touch the weights that real comments do.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hushwire.arrays import Floats, Indices
+from hushwire.bundle.bundle import Bundle
+from hushwire.text.batch import Batch
+from hushwire.text.respelling import NEVER
+from hushwire_export.identities import GROUP_OF
+
+_FEWEST_ROWS, _MOST_ROWS = 6000, 30_000
+_MEDIAN_WORDS, _MOST_WORDS = 14, 100
+_LEAST_WEIGHT = 2000
+"""The made-up comments together weigh as much as the new rows, and at least this."""
+_DOUBT = 0.25
+"""The most that a clean comment should score for a label that nobody judged."""
+
+
+def rehearsal_texts(bundle: Bundle, new_rows: int) -> list[str]:
+    """Half hold a few words that speak for one label, and a fifth name a group of people."""
+    random, vocabulary = np.random.default_rng(0), bundle.vocabulary
+    count = min(max(_FEWEST_ROWS, new_rows), _MOST_ROWS)
+    used = np.flatnonzero(vocabulary.costs[:, 0] < NEVER)
+    words = [vocabulary.words[at] for at in used]
+    frequency = np.exp(vocabulary.costs[used, 0] / -10)
+    quickest = bundle.manifest.presets[bundle.manifest.default_preset].member_names[0]
+    alone = bundle.scorer(quickest)(Batch(words)).astype(float)
+
+    def draw(choices: list[str], odds: Floats, sizes: Indices) -> list[list[str]]:
+        drawn = random.choice(len(choices), sizes.sum(), p=odds / odds.sum())
+        return [[choices[at] for at in row] for row in np.split(drawn, np.cumsum(sizes)[:-1])]
+
+    lengths = random.lognormal(np.log(_MEDIAN_WORDS), 0.9, count).clip(2, _MOST_WORDS).astype(int)
+    rows = draw(words, frequency, lengths)
+    insertions = [draw(list(GROUP_OF), np.ones(len(GROUP_OF)), random.poisson(0.2, count))]
+    about = random.integers(2 * alone.shape[1], size=count)
+    for label, scores in enumerate(alone.T):
+        # The root gives rare slurs a turn beside the common swearing.
+        odds = np.sqrt(frequency) * (scores**2 + 1e-12)
+        insertions.append(draw(words, odds, (about == label) * random.integers(1, 4, count)))
+    for row, *phrases in zip(rows, *insertions, strict=True):
+        for phrase in filter(None, phrases):
+            row.insert(random.integers(len(row) + 1), " ".join(phrase))
+    return [" ".join(row) for row in rows]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What one member should say of the new rows, which come first, and the made-up ones."""
+
+    batch: Batch
+    new_rows: int
+    targets: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, batch: Batch, old_scores: Floats, labels: Floats) -> "Lesson":
+        """Where a label is unknown, the member's old score stands in for it."""
+        new, targets = len(labels), np.array(old_scores, np.float32, order="C")
+        # The other labels are kinds of the main one, so none should flag a comment that is clean.
+        expected = np.fmin(targets[:new], np.maximum(labels[:, :1], _DOUBT))
+        targets[:new] = np.where(np.isnan(labels), expected, labels)
+        weights = np.full(len(batch), max(new, _LEAST_WEIGHT) / (len(batch) - new), np.float32)
+        weights[:new] = 1
+        return cls(batch, new, targets, weights)

@@ -1,0 +1,154 @@
+"""Gathers the rows to learn from and the rows to test on, and keeps the two apart."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from hushwire.arrays import Floats
+from hushwire.bundle.manifest import Source
+from hushwire.errors import HushwireError
+from hushwire.files.table import ReadOptions, open_table
+from hushwire.settings import Settings
+from hushwire.stream.feedback import Decisions, read_feedback
+from hushwire.text.markup import visible
+from hushwire_export.measuring import abusive_and_clean
+from hushwire_trainer.corpora import corpus_files, read_corpus
+from hushwire_trainer.dataset import text_key
+from hushwire_trainer.job import Examples
+
+_FEWEST_TEST_ROWS = 30
+"""Of each class. With fewer, even a ruined model is within the noise."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the user's files are written."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    label_column: str | None = None
+    id_column: str | None = None
+
+
+class _Row(NamedTuple):
+    id: str
+    text: str
+    targets: Floats
+    source: str
+
+
+class Rows:
+    """A decision on the topic replaces a file's row of the same id, and a deletion removes it."""
+
+    def __init__(
+        self,
+        files: Sequence[Path],
+        tests: Sequence[Path],
+        labels: tuple[str, ...],
+        layout: Layout,
+        settings: Settings,
+    ) -> None:
+        self._labels, self._layout, self._topic = labels, layout, settings.feedback.topic
+        self._decisions = read_feedback(settings) if self._topic else Decisions()
+        self.notes: list[str] = []
+        self._left_out = Counter[str]()
+
+        tested = list(self._undeleted(tests))
+        self.test, self.test_sources = self._examples(tested), [row.source for row in tested]
+        self._check_test()
+        # Ids join the topic to a file, but never two files, whose ids may be mere row numbers.
+        filed = list(self._undeleted(files))
+        kept = [row for row in filed if row.id not in self._decisions.latest]
+        self._left_out["decided again on the topic"] = len(filed) - len(kept)
+        offered = len(kept) + len(decided := list(self._decided()))
+        test_ids, test_keys = {r.id for r in tested}, {text_key(r.text) for r in tested}
+        kept += [row for row in decided if row.id not in test_ids]
+        kept = [row for row in kept if text_key(row.text) not in test_keys]
+        self._left_out["also in the test set"] = offered - len(kept)
+
+        if (markup := settings.model.text_format) != "plain":
+            kept = [row._replace(text=visible(row.text, markup)) for row in kept]
+        self.training = self._examples(kept)
+        counts = Counter(row.source for row in kept)
+        self.sources = [Source(name=name, rows=count) for name, count in counts.items()]
+        self.notes += [f"Took {count:,} rows from {name}." for name, count in counts.items()]
+        self.notes += [f"Left out {n:,} rows: {why}." for why, n in self._left_out.items() if n]
+
+    @property
+    def digest(self) -> str:
+        rows = zip(self.training.texts, map(str, self.training.targets.tolist()), strict=True)
+        return hashlib.sha256(ascii(sorted(rows)).encode()).hexdigest()
+
+    def deleted_texts(self, paths: Sequence[Path], options: ReadOptions) -> Iterator[str]:
+        """The comments of a recipe's corpus whose ids were deleted."""
+        for path in corpus_files(paths) if self._decisions.deleted else []:
+            with open_table(path, options) as table:
+                if (name := self._id_column(table.columns)) is None:
+                    continue
+                for batch in table:
+                    rows = zip(batch.cells(name), batch.texts(table.text_column()), strict=True)
+                    yield from (text for at, text in rows if _id(at) in self._decisions.deleted)
+
+    def _id_column(self, columns: list[str]) -> str | None:
+        wanted = (self._layout.id_column or "id").strip().casefold()
+        return next((name for name in columns if name.casefold() == wanted), None)
+
+    def _undeleted(self, paths: Sequence[Path]) -> Iterator[_Row]:
+        layout = self._layout
+        for path in corpus_files(paths):
+            name = None
+            if self._topic:
+                with open_table(path, layout.options) as table:
+                    name = self._id_column(table.columns)
+                    if layout.id_column:
+                        table.column(layout.id_column, flag="--id-column")
+                if name is None:
+                    self.notes.append(f'{path.name} has no column "id": no deletion reaches it.')
+            corpus = read_corpus(
+                [path],
+                self._labels,
+                columns={self._labels[0]: layout.label_column} if layout.label_column else None,
+                extra=[name] if name else [],
+                options=layout.options,
+            )
+            ids = map(_id, corpus.extra[name]) if name else [""] * len(corpus.texts)
+            for at, text, targets in zip(ids, corpus.texts, corpus.targets, strict=True):
+                if at in self._decisions.deleted:
+                    self._left_out["deleted"] += 1
+                else:
+                    yield _Row(at, text, targets, path.name)
+
+    def _decided(self) -> Iterator[_Row]:
+        latest, faults = self._decisions.latest, self._decisions.faults
+        usable = [d for d in latest.values() if not d.labels.keys().isdisjoint(self._labels)]
+        if (faults or latest) and not usable and not self._decisions.deleted:
+            cause = faults[0] if faults else f"none names any of: {', '.join(self._labels)}"
+            raise HushwireError(f'no record of the topic "{self._topic}" is usable ({cause}).')
+        if faults:
+            self._left_out[f"not feedback records (first at {faults[0]})"] = len(faults)
+        self._left_out["no label of this model"] = len(latest) - len(usable)
+        for decision in usable:
+            targets = np.array([decision.labels.get(label, np.nan) for label in self._labels], "f")
+            yield _Row(decision.id, decision.text, targets, f"topic {self._topic}")
+
+    def _examples(self, rows: list[_Row]) -> Examples:
+        targets = np.array([row.targets for row in rows], np.float32).reshape(-1, len(self._labels))
+        return Examples([r.text for r in rows], self._labels, targets, np.ones(len(rows), "f"))
+
+    def _check_test(self) -> None:
+        abusive, clean = (int(side.sum()) for side in abusive_and_clean(self.test.targets))
+        if min(abusive, clean) < _FEWEST_TEST_ROWS:
+            raise HushwireError(
+                f"the test set has {abusive} abusive and {clean} clean comments. It needs at least "
+                f"{_FEWEST_TEST_ROWS} of each to tell a worse model from noise."
+            )
+
+
+def _id(cell: str) -> str:
+    # A column of numbers with a gap in it is saved as floats.
+    cell = cell.strip()
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
