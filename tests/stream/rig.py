@@ -24,6 +24,7 @@ from hushwire.settings import Settings
 from hushwire.stream import wire
 from hushwire.stream.pipeline import Pipeline
 from hushwire.stream.producer import BulkProducer, Parcel
+from hushwire.stream.topics import offsets_at
 from hushwire.stream.worker import Worker
 from hushwire.telemetry.health import Health
 from hushwire.telemetry.metrics import Metrics
@@ -127,7 +128,8 @@ class Rig:
             if not partitions:
                 return
             consumer.assign(partitions)
-            ends = consumer.end_offsets(partitions)
+            with self.admin() as admin:
+                ends = offsets_at(admin, {topic: len(partitions)}, end=True)
             for partition, start in consumer.beginning_offsets(partitions).items():
                 consumer.seek(partition, start)
             while any(consumer.position(partition) < end for partition, end in ends.items()):

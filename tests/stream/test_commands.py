@@ -74,10 +74,7 @@ def test_replay_moderates_dead_letters_once_under_their_first_source(either):
     either.send(b"junk", body)
     either.drain()
     fixed = Settings(**either.sections(input={"text_fields": "body"}))
-    run = either.launch("replay", input={"text_fields": "body"})
-    assert run.finish() == 0
-    assert "Replayed 2 dead letters: 0 allowed, 1 flagged, 0 skipped, 1 still" in run.out
-    assert replay(fixed)["review"] == 0
+    assert [replay(fixed)["review"] for _ in range(2)] == [1, 0]
 
     [flagged] = either.read(either.flagged)
     assert json.loads(flagged.value)["source"] == {
@@ -96,8 +93,10 @@ def test_replay_reads_the_source_when_dead_letters_hold_no_text(rig):
     rig.drain(output={"include_text": False})
     with rig.admin() as admin:
         admin.delete_records({TopicPartition(rig.input, 0): 1})
-    counts = replay(Settings(**rig.sections(input={"text_fields": "body"})))
-    assert (rig.ids(), counts["dead_letter"]) == ([1, 2], 1)
+    run = rig.launch("replay", input={"text_fields": "body"})
+    assert run.finish() == 0
+    assert "Replayed 3 dead letters: 0 allowed, 2 flagged, 0 skipped, 1 still" in run.out
+    assert rig.ids() == [1, 2]
     assert dict(rig.read(rig.dead)[-1].headers)["hushwire.code"] == b"original_gone"
 
 

@@ -116,7 +116,7 @@ def test_a_zombies_transaction_is_fenced(broker):
     rig = Rig(broker.address, "exactly-once")
     rig.create(rig.flagged)
     rig.send(comment(1))
-    settings = Settings(**rig.sections())
+    settings = Settings(**rig.sections(kafka={"producer": {"transaction_timeout_ms": 2000}}))
     with (
         closing(Intake(settings)) as intake,
         closing(Delivery(settings.kafka, intake, "zombie", lambda _: False)) as delivery,

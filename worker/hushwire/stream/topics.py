@@ -72,7 +72,8 @@ def prepare_outputs(
 def offsets_at(admin: KafkaAdminClient, topics: Partitions, end: bool) -> dict[TopicPartition, int]:
     spec = OffsetSpec.LATEST if end else OffsetSpec.EARLIEST
     specs = {TopicPartition(name, n): spec for name, count in topics.items() for n in range(count)}
-    found = admin.list_partition_offsets(specs, isolation_level="read_committed")
+    # Not the last stable offset, which lags for a moment behind a transaction that has committed.
+    found = admin.list_partition_offsets(specs, isolation_level="read_uncommitted")
     return {partition: answer.offset for partition, answer in found.items()}
 
 
