@@ -17,10 +17,12 @@ def keyed():
         yield running
 
 
-def status_of(client, head):
-    """Send these header lines, and never the body that they promise."""
+def status_of(client, head, start=""):
+    """Send this header and the start of a body, and never the rest."""
     with socket.create_connection(("127.0.0.1", client.base_url.port), 20) as connection:
-        connection.sendall(f"POST /v1/score HTTP/1.1\r\nHost: here\r\n{head}\r\n\r\n".encode())
+        connection.sendall(
+            f"POST /v1/score HTTP/1.1\r\nHost: here\r\n{head}\r\n\r\n{start}".encode()
+        )
         return int(connection.recv(12).split()[1])
 
 
@@ -59,9 +61,9 @@ def test_the_body_limit_is_exact_and_holds_without_a_content_length(client):
         assert (error["code"], error["details"][0]["errorType"]) == (413, "COMMENT_TOO_LONG")
 
 
-def test_a_body_that_never_comes_is_given_up_on(client, monkeypatch):
+def test_a_large_body_that_never_ends_is_given_up_on(client, monkeypatch):
     monkeypatch.setattr(gate, "_UPLOAD_SECONDS", 0.01)
-    assert status_of(client, "Content-Length: 10") == 408
+    assert status_of(client, "Content-Length: 90000", " " * 40_000) == 408
 
 
 @pytest.mark.parametrize(
@@ -93,3 +95,8 @@ def test_metrics_count_requests_and_comments_but_not_sentences():
         'hushwire_http_requests_total{route="analyze",status="400"} 1.0',
         'hushwire_http_request_seconds_count{route="analyze"} 2.0',
     } <= set(lines)
+
+
+def test_no_other_spelling_of_a_path_goes_around_the_key(keyed):
+    for path in ("/v1/score%0A", "/v1/score/", "/v1/%73core", "/v1alpha1/comments%3Aanalyze"):
+        assert keyed.post(path, json={"texts": [KIND]}).status_code in (401, 404), path

@@ -3,47 +3,27 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from importlib.metadata import version
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Depends, FastAPI, Request, Response, Security
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
-from fastapi.security import APIKeyQuery, HTTPBearer
 from starlette.exceptions import HTTPException
 
 from hushwire.http import scoring
 from hushwire.http.batching import Batcher
-from hushwire.http.gate import Gate, gated_route
-from hushwire.http.keys import Caller
+from hushwire.http.gate import Gate
+from hushwire.http.gated_app import GatedApp, Keyed
 from hushwire.http.pages import add_pages
 from hushwire.http.perspective import discovery, messages
 from hushwire.http.perspective.analyze import analyze
 from hushwire.http.perspective.suggest import Suggestions
-from hushwire.http.refusals import ErrorReply, RefusalError
+from hushwire.http.refusals import RefusalError
 from hushwire.http.settings import HttpSettings
 from hushwire.live.model import LiveModel
 from hushwire.telemetry.endpoints import Endpoints
 from hushwire.telemetry.health import Health
 from hushwire.telemetry.metrics import Metrics
-
-_ERRORS = {
-    400: "The request is malformed, or asks for what the model cannot score.",
-    401: "The key is missing or wrong.",
-    413: "The request is too large.",
-    429: "Too many requests are waiting.",
-    "default": "Any other error. Each has the body {error: {code, message, status}}.",
-}
-
-
-def _key_for_the_docs(
-    _query: Annotated[object, Security(APIKeyQuery(name="key"))],
-    _header: Annotated[object, Security(HTTPBearer())],
-) -> None:
-    """Never called: it tells OpenAPI where the gate looks for a key."""
-
-
-Keyed = Annotated[Caller, Depends(_key_for_the_docs)]
 
 
 def build_app(
@@ -69,7 +49,8 @@ def build_app(
         health.ready = False
         beating.cancel()
 
-    app = FastAPI(
+    app = GatedApp(
+        gate,
         title="Hushwire",
         version=version("hushwire"),
         description="Scores comments for abuse. Requests and replies are JSON, in UTF-8.",
@@ -81,16 +62,15 @@ def build_app(
         telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers={HTTPException: _refuse, RefusalError: _refuse},
     )
-    _add_apis(app, gate, settings, live, Batcher(live, metrics), suggestions)
-    _add_telemetry(app, gate, Endpoints(metrics.snapshot, health))
+    _add_apis(app, settings, live, Batcher(live, metrics), suggestions)
+    _add_telemetry(app, Endpoints(metrics.snapshot, health))
     app.add_api_route("/$discovery/rest", _discover, include_in_schema=False)
     add_pages(app)
     return app
 
 
 def _add_apis(
-    app: FastAPI,
-    gate: Gate,
+    app: GatedApp,
     settings: HttpSettings,
     live: LiveModel,
     batcher: Batcher,
@@ -108,37 +88,18 @@ def _add_apis(
         """Pass a moderator's decision on to retraining, as the Perspective API did."""
         return await suggestions.take(body, caller, live.moderator.labels, settings.languages)
 
-    add = partial(
-        app.router.add_api_route,
-        methods=["POST"],
-        route_class_override=gated_route(gate),
-        responses={
-            code: {"model": ErrorReply, "description": why} for code, why in _ERRORS.items()
-        },
-        generate_unique_id_function=lambda route: route.name,
-    )
     comments = f"/{discovery.VERSION}/comments"
-    add("/v1/score", score, response_model=scoring.ScoreReply)
-    add(
-        f"{comments}:analyze",
-        analyze_comment,
-        name="analyze",
-        response_model=messages.AnalyzeCommentResponse,
-    )
-    add(
-        f"{comments}:suggestscore",
-        suggest_score,
-        name="suggestscore",
-        response_model=messages.SuggestCommentScoreResponse,
-    )
+    app.add_gated("/v1/score", score, scoring.ScoreReply)
+    app.add_gated(f"{comments}:analyze", analyze_comment, messages.AnalyzeCommentResponse)
+    app.add_gated(f"{comments}:suggestscore", suggest_score, messages.SuggestCommentScoreResponse)
 
 
-def _add_telemetry(app: FastAPI, gate: Gate, endpoints: Endpoints) -> None:
+def _add_telemetry(app: GatedApp, endpoints: Endpoints) -> None:
     async def answer(request: Request) -> Response:
         path = request.scope["path"]
         if path == "/metrics":
-            gate.keyring.caller(request.scope)
-            gate.publish()
+            app.gate.keyring.caller(request.scope)
+            app.gate.publish()
         status, body, media_type = endpoints.answer(path)
         return Response(body, status, media_type=media_type)
 

@@ -5,13 +5,13 @@ import json
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, get_type_hints
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-from fastapi import Request, Response
-from fastapi.routing import APIRoute
+from fastapi import Response
 from pydantic import BaseModel, ValidationError
+from starlette.types import Receive, Scope, Send
 
 from hushwire.errors import explain
 from hushwire.http.keys import Caller, Keyring
@@ -23,12 +23,16 @@ from hushwire.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
-Endpoint = Callable[[Any, Caller], Awaitable[object]]
-
 LARGE_BYTES = 32 << 10
 _SMALL_PER_LARGE = 32
 _UPLOAD_SECONDS = 30
 _MOST_CAUSE = 500
+
+
+class Route(NamedTuple):
+    name: str
+    body: type[BaseModel]
+    endpoint: Callable[[Any, Caller], Awaitable[object]]
 
 
 class Places:
@@ -57,20 +61,18 @@ class Gate:
         self._metrics = metrics
         self._seconds: dict[tuple[str, int], list[float]] = defaultdict(list)
 
-    async def answer(
-        self, request: Request, route: str, model: type[BaseModel], endpoint: Endpoint
-    ) -> Response:
+    async def answer(self, route: Route, scope: Scope, receive: Receive, send: Send) -> None:
         began = time.perf_counter()
         try:
-            reply = await self._admit(request, model, endpoint)
+            reply = await self._admit(route, scope, receive)
             response = Response(json.dumps(reply), media_type="application/json")
         except RefusalError as refusal:
             response = refusal.response()
         except Exception as error:
-            log.error("a request failed", extra={"route": route, "error": describe(error)})
+            log.error("a request failed", extra={"route": route.name, "error": describe(error)})
             response = RefusalError(500, "The server failed on this request.").response()
-        self._seconds[route, response.status_code].append(time.perf_counter() - began)
-        return response
+        self._seconds[route.name, response.status_code].append(time.perf_counter() - began)
+        await response(scope, receive, send)
 
     def publish(self) -> None:
         """Add the requests since the last call to the metrics. One by one costs too much."""
@@ -79,32 +81,32 @@ class Gate:
             self._metrics.add(catalogue.HTTP_REQUESTS, len(seconds), route, str(status))
             self._metrics.observe(catalogue.HTTP_SECONDS, np.array(seconds), route)
 
-    async def _admit(self, request: Request, model: type[BaseModel], endpoint: Endpoint) -> object:
+    async def _admit(self, route: Route, scope: Scope, receive: Receive) -> object:
         # 1. Nothing is read from a stranger, or of a body that says it is too large.
-        caller = self.keyring.caller(request.scope)
-        self._check_size(int(request.headers.get("content-length", 0)))
+        caller = self.keyring.caller(scope)
+        self._check_size(int(dict(scope["headers"]).get(b"content-length", 0)))
         # 2. A small body takes a place only once it is whole, so a slow sender holds none.
         body = bytearray()
-        whole = await self._read(request, body, LARGE_BYTES)
+        whole = await self._read(receive, body, LARGE_BYTES)
         with self._small if len(body) <= LARGE_BYTES else self._large:
+            # 3. A large one holds its place while it arrives, but not for ever.
             if not whole:
-                await self._read(request, body, self._limit)
-            return await endpoint(_parse(body, model), caller)
+                try:
+                    await asyncio.wait_for(self._read(receive, body, self._limit), _UPLOAD_SECONDS)
+                except TimeoutError:
+                    raise RefusalError(408, "The body took too long to arrive.") from None
+            return await route.endpoint(_parse(body, route.body), caller)
 
-    async def _read(self, request: Request, body: bytearray, enough: int) -> bool:
+    async def _read(self, receive: Receive, body: bytearray, enough: int) -> bool:
         """Add to `body` until it is whole, which returns true, or longer than `enough`."""
-        try:
-            async with asyncio.timeout(_UPLOAD_SECONDS):
-                while len(body) <= enough:
-                    message = await request.receive()
-                    if message["type"] == "http.disconnect":
-                        raise RefusalError(400, "The connection closed before the body ended.")
-                    body += message.get("body", b"")
-                    self._check_size(len(body))
-                    if not message.get("more_body"):
-                        return True
-        except TimeoutError:
-            raise RefusalError(408, f"The body took over {_UPLOAD_SECONDS} seconds.") from None
+        while len(body) <= enough:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                raise RefusalError(400, "The connection closed before the body ended.")
+            body += message.get("body", b"")
+            self._check_size(len(body))
+            if not message.get("more_body"):
+                return True
         return False
 
     def _check_size(self, size: int) -> None:
@@ -129,21 +131,3 @@ def _parse(body: bytearray, model: type[BaseModel]) -> BaseModel:
         return model.model_validate(fields)
     except ValidationError as error:
         raise RefusalError(400, f"Invalid request: {explain(error)[:_MOST_CAUSE]}.") from None
-
-
-def gated_route(gate: Gate) -> type[APIRoute]:
-    """Routes that FastAPI matches and documents, but whose `body` and `caller` the gate provides.
-
-    FastAPI's own handler would read a body before checking the key, and costs more than scoring.
-    """
-
-    class GatedRoute(APIRoute):
-        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-            model = get_type_hints(self.endpoint)["body"]
-
-            async def handle(request: Request) -> Response:
-                return await gate.answer(request, self.name, model, self.endpoint)
-
-            return handle
-
-    return GatedRoute
