@@ -17,6 +17,8 @@ from typer.testing import CliRunner
 from hushwire import HushwireError, Moderator
 from hushwire.cli.score import command
 from hushwire.files import source
+from hushwire.files.scoring import score_table
+from hushwire.files.table import open_table
 
 RUDE, KIND = "😀 you are a stupid idiot", "Thanks, that fixed it!"
 
@@ -130,14 +132,24 @@ def test_a_fault_late_in_the_input_leaves_the_old_output_alone(tmp_path, monkeyp
     assert (tmp_path / "b.csv").read_text() == "old"
 
 
+def test_rows_before_a_faulty_one_are_printed_in_order(tmp_path, monkeypatch, capsys, moderator):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 100)
+    (tmp_path / "a.csv").write_text("id,text\n" + f'1,"{KIND}"\n2,{RUDE}\n' * 20 + '3,"cut')
+    with open_table("a.csv") as table, pytest.raises(HushwireError, match="row 42"):
+        score_table(moderator, table, None)
+    flags = [json.loads(line)["flagged"] for line in capsys.readouterr().out.splitlines()]
+    assert len(flags) >= 36  # All but the block that holds the fault.
+    assert flags == ([False, True] * 20)[: len(flags)]
+
+
 def test_sigterm_inside_a_kernel_ends_quietly_and_leaves_no_file(tmp_path, monkeypatch):
-    def judge(*_):
+    def explain(*_):
         try:
             signal.raise_signal(signal.SIGTERM)
         except SystemExit as stop:
             raise SystemError("as Numba reports it") from stop
 
-    monkeypatch.setattr(Moderator, "judge", judge)
+    monkeypatch.setattr("hushwire.files.scoring.Results", explain)
     (tmp_path / "a.txt").write_text("hello")
     score("a.txt", "-o", "b.csv", status=143)
     assert [path.name for path in tmp_path.iterdir()] == ["a.txt"]

@@ -13,6 +13,7 @@ from hushwire.cli._options import (
     SeparatorOption,
     TextColumnOption,
 )
+from hushwire.cli._startup import loading_for_good
 from hushwire.errors import HushwireError
 
 
@@ -53,18 +54,24 @@ def command(
     if text and output:
         raise HushwireError("--output writes a file's rows back, so it needs a file, not --text.")
 
-    from hushwire.files.scoring import score_table, score_texts
-    from hushwire.files.table import ReadOptions, open_table
-    from hushwire.scoring.moderator import Moderator
-    from hushwire.settings import load_settings
+    with loading_for_good():
+        from hushwire.files.scoring import score_table, score_texts
+        from hushwire.files.table import ReadOptions, open_table
+        from hushwire.scoring.moderator import Moderator
+        from hushwire.settings import load_settings
 
     options = ReadOptions.from_flags(
         format=format, separator=separator, encoding=encoding, text_column=text_column
     )
     settings = load_settings(config, model={"bundle": bundle, "preset": preset, "device": device})
+
+    @loading_for_good()
+    def load() -> Moderator:
+        return Moderator.from_settings(settings.model, settings.policy)
+
     if text:
-        score_texts(Moderator.from_settings(settings.model, settings.policy), text)
+        score_texts(load(), text)
         return
     with open_table(file or "-", options) as table:
         table.text_column()  # A wrong column is reported before the model takes time to load.
-        score_table(Moderator.from_settings(settings.model, settings.policy), table, output)
+        score_table(load(), table, output)

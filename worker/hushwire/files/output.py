@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import IO, Protocol, cast
 
+import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -20,7 +21,7 @@ from hushwire.errors import HushwireError
 from hushwire.files.batch import Batch, as_json, as_text, is_text
 from hushwire.files.delimited import DelimitedReader
 from hushwire.files.jsonl import JsonBatch
-from hushwire.files.lines import join_lines
+from hushwire.files.lines import join_lines, split_lines
 from hushwire.files.options import SUFFIXES, suffix
 from hushwire.files.results import Results
 from hushwire.files.table import Table
@@ -137,17 +138,11 @@ class _JsonLines:
 
 
 def _json_values(column: pa.Array) -> pa.Array:
-    if not is_text(column.type):
+    if not is_text(column.type) or not len(column):
         # JSON has no NaN, so a number that is not finite becomes its name.
         cells = json.loads(as_json(column.to_pylist()), parse_constant=str)
         return pa.array(map(as_json, cells), pa.string())
-    column = column.cast(pa.string())
-    for character in '\\"\n\r\t':
-        column = pc.replace_substring(column, character, as_json(character)[1:-1])
-    if pc.any(pc.match_substring_regex(column, r"[\x00-\x1f]")).as_py():
-        for character in map(chr, range(32)):
-            column = pc.replace_substring(column, character, as_json(character)[1:-1])
-    return pc.binary_join_element_wise('"', column, '"', "").fill_null("null")
+    return split_lines(msgspec.json.Encoder().encode_lines(column.to_pylist()))
 
 
 class _Parquet:

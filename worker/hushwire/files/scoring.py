@@ -1,10 +1,13 @@
-"""Scores a table from end to end, one batch in memory at a time."""
+"""Scores a table from end to end, a few batches in memory at a time.
 
-import gc
+Arrow and the kernels release the GIL, so one batch is read and one written while a third is scored.
+"""
+
 import signal
 import sys
+from collections import deque
 from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -13,6 +16,7 @@ import pyarrow as pa
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from hushwire.errors import HushwireError
 from hushwire.files.batch import Batch, ColumnBatch
 from hushwire.files.highlight import action_of, highlighted
 from hushwire.files.lines import join_lines
@@ -42,15 +46,12 @@ def score_table(moderator: Moderator, table: Table, output_path: Path | None) ->
     column = table.text_column()
     rows = flagged = textless = 0
     with ExitStack() as stack:
-        # Spare the collector from walking the model and every module again and again.
-        gc.freeze()
-        stack.callback(gc.unfreeze)
         stack.enter_context(_stoppable())
         output = stack.enter_context(open_output(output_path, table)) if output_path else None
         progress = stack.enter_context(_progress_bar(printing=output is None))
         task = progress.add_task("", total=None if table.progress is None else 1)
-        for batch, texts in stack.enter_context(closing(_read_ahead(table, column))):
-            verdicts = moderator.judge(texts)
+        batches = stack.enter_context(closing(_read_ahead(table, column)))
+        for batch, texts, verdicts in stack.enter_context(closing(_judged(moderator, batches))):
             if output:
                 output.write(batch, Results(verdicts))
             else:
@@ -87,7 +88,6 @@ def _stoppable() -> Iterator[None]:
 
 
 def _read_ahead(table: Table, column: str) -> Generator[tuple[Batch, list[str]], None, None]:
-    """Arrow parses without the GIL, so the next batch is read while this one is scored."""
     batches = ((batch, batch.texts(column)) for batch in table)
     if not table.source.file.seekable():
         # A thread that waits on a pipe could not be stopped by Ctrl-C.
@@ -98,6 +98,29 @@ def _read_ahead(table: Table, column: str) -> Generator[tuple[Batch, list[str]],
         while ready := coming.result():
             coming = reader.submit(next, batches, None)
             yield ready
+
+
+def _judged(
+    moderator: Moderator, batches: Iterator[tuple[Batch, list[str]]]
+) -> Generator[tuple[Batch, list[str], Verdicts], None, None]:
+    """Hands a batch over once the next is being scored. Writing stays with the caller's thread."""
+    waiting: deque[Future[tuple[Batch, list[str], Verdicts]]] = deque()
+
+    def judge(batch: Batch, texts: list[str]) -> tuple[Batch, list[str], Verdicts]:
+        return batch, texts, moderator.judge(texts)
+
+    with ThreadPoolExecutor(1) as scorer:
+        try:
+            for batch, texts in batches:
+                waiting.append(scorer.submit(judge, batch, texts))
+                if len(waiting) > 1:
+                    yield waiting[0].result()
+                    waiting.popleft()
+        except HushwireError:
+            # The batches before a faulty row still get their verdicts.
+            yield from (future.result() for future in waiting)
+            raise
+        yield from (future.result() for future in waiting)
 
 
 def _no_rows(table: Table) -> Batch:
