@@ -9,7 +9,7 @@ from hushwire.http.perspective import messages
 
 VERSION = "v1alpha1"
 
-_METHODS = {
+_METHODS: dict[str, tuple[type[messages.Message], type[messages.Message]]] = {
     "analyze": (messages.AnalyzeCommentRequest, messages.AnalyzeCommentResponse),
     "suggestscore": (messages.SuggestCommentScoreRequest, messages.SuggestCommentScoreResponse),
 }
