@@ -44,6 +44,7 @@ class Site(Host):
         for each in self.folders.values():
             each.mkdir(parents=True)
         (self.folders["/data"] / "test.csv").write_text(f"text,toxic\n{ABUSE},1\n{KIND},0\n")
+        rig.send(b'{"id": "c1", "deleted": true}', topic="comments.feedback")
         places = {"/tmp": scratch, broker_name: rig.address, str(PORT): self.port}
         super().__init__(self.folders | places)
 
@@ -116,7 +117,7 @@ def test_the_compose_services_work_together(images, site):
     assert site.start(images["cpu"], probe[:1], probe[1:], {}).wait() == 0
     worker.terminate()
     assert (worker.wait(), feed.wait()) == (0, 0)
-    assert up("trainer").wait() == 4, "with no feedback yet, there is nothing to learn from"
+    assert up("trainer").wait() == 4, "a deletion alone is nothing to learn from"
 
 
 @pytest.mark.parametrize("site", ["kafka:9092"], indirect=True)

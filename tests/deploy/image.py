@@ -78,7 +78,10 @@ class Image:
                 _copy_context(folder)
             else:
                 assert instruction == "RUN", step
-                script = self._inside(rest) + " --dry-run" * (resolve_only and step == steps[-1])
+                script = self._inside(rest)
+                if step == steps[-1]:
+                    # Compiling every module of TensorFlow would take longer than all the rest.
+                    script += " --dry-run" if resolve_only else " --no-compile-bytecode"
                 log = run("sh", "-c", f"exec 2>&1; {script}", env=env, cwd=folder)
         shutil.rmtree(folder)  # The final stage has the installed packages, and no source.
         return log

@@ -1,7 +1,9 @@
 import gc
+import os
 import shutil
 import threading
 import weakref
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,7 @@ from hushwire import Moderator
 from hushwire.errors import HushwireError
 from hushwire.live import watch
 from hushwire.live.model import LiveModel
+from hushwire.settings import load_settings
 from tests.bundles import damage, variant
 from tests.stream.rig import ABUSE, KIND, eventually
 
@@ -159,6 +162,16 @@ def test_a_replaced_process_starts_with_the_policy_on_file(site):
     stale = site.settings()
     site.write(BLOCK)
     assert LiveModel(stale, site.metrics, site.config).judge([RAID]).flagged[0]
+
+
+def test_a_policy_that_came_through_a_pipe_is_kept(site):
+    reader, writer = os.pipe()
+    os.write(writer, BLOCK.encode())
+    os.close(writer)
+    config = Path(f"/dev/fd/{reader}")
+    live = LiveModel(load_settings(config, model={"preset": "fast"}), site.metrics, config)
+    os.close(reader)
+    assert live.judge([RAID]).flagged[0]
 
 
 def test_a_change_that_needs_a_restart_is_mentioned(site, caplog):
