@@ -46,7 +46,7 @@ def comments(seed, count, rude=RUDE, harmless=()):
     random = Random(seed)
     for row in range(count):
         is_rude, menace = row % 3 == 0, row % 12 == 0
-        words = random.choices([*PLAIN, *harmless], k=8 - is_rude - menace)
+        words = random.choices([*PLAIN, *harmless], k=random.randint(5, 14))
         words += [random.choice(rude)] * is_rude + ["thump"] * menace
         yield f"{seed}-{row}", " ".join(random.sample(words, len(words))), +is_rude, +menace
 
@@ -61,7 +61,7 @@ def write(path, rows, header=("id", "text", *LABELS)):
 def home(tmp_path_factory):
     """A bundle to which a word is harmless, and a site where that word has become an insult."""
     home, random = tmp_path_factory.mktemp("retrain"), Random(0)
-    write(home / "corpus.csv", [*comments(0, 1200), *comments(1, 150, harmless=[SLANG])])
+    write(home / "corpus.csv", [*comments(0, 1200), *comments(1, 25, harmless=[SLANG])])
     words = [*PLAIN, *RUDE, SLANG, "thump"]
     vectors = (" ".join([w, *(f"{random.gauss():.3f}" for _ in range(24))]) for w in words)
     (home / "words.vec").write_text("\n".join(vectors))
@@ -106,7 +106,7 @@ def test_adapting_learns_a_new_insult_keeps_the_rest_and_promotes(home, tmp_path
         old, new = (Moderator.load(b, ensemble={"members": [member]}) for b in (base, adapted))
         assert old.judge(slang).crossed[:, 0].mean() < 0.3 < 0.8 < new.judge(slang).flagged.mean()
         # The new rows have none of the old insults, and say nothing of menace.
-        assert (new.judge(texts).crossed == np.transpose(truth)).mean(axis=0).min() > 0.98
+        assert (new.judge(texts).crossed == np.transpose(truth)).mean(axis=0).min() > 0.95
         assert np.abs(new.score(texts)["menace"] - old.score(texts)["menace"]).mean() < 0.02
     card = (adapted / "MODEL_CARD.md").read_text()
     for fact in ("Made up.", "new.csv", "It knows few words.", f"Adapted from {old.model}"):

@@ -14,7 +14,8 @@ from hushwire_trainer.retraining.rehearsal import Lesson
 
 _PASSES = 3
 """Over the new rows, mixed into one pass over the made-up ones."""
-_RATE = 2e-3
+_RATE = 2 / 3
+"""Of the learning rate that the network was trained with."""
 _KEPT = 0.6
 """Of the way from the old weights to the trained ones. The last stretch mostly forgets."""
 
@@ -26,8 +27,8 @@ def adapt_network(base: Bundle, name: str, lesson: Lesson, folder: Path) -> tupl
 
     part, new = base.manifest.parts[name], np.arange(lesson.new_rows)
     model, settings = load_network(part, base.shelf)
-    table, reading = base.shelf.get(part.uses["vectors"]), Reading(**part.options["reading"])
-    pipeline = base.shelf.get(part.uses["pipeline"])
+    reading = Reading.model_validate(part.options["reading"])
+    table, pipeline = base.shelf.get(part.uses["vectors"]), base.shelf.get(part.uses["pipeline"])
     tokens = lesson.batch.shared(pipeline.tokens).truncated(reading.window)
 
     # Training takes margins for log-odds. So they are moved to be 0 where the score is a half, and
@@ -40,7 +41,8 @@ def adapt_network(base: Bundle, name: str, lesson: Lesson, folder: Path) -> tupl
     model.set_weights([*old[:-1], old[-1] - shift])
 
     rows = np.concatenate([*[new] * (_PASSES - 1), np.arange(len(tokens))])
-    plain = {"epochs": 1, "batch_size": 64, "learning_rate": _RATE, "decay": True}
+    rate = _RATE * settings.learning_rate
+    plain = {"epochs": 1, "batch_size": 64, "learning_rate": rate, "decay": True}
     # With dropout, a model would not even agree with its old self.
     plain |= {"dropout": 0, "vector_dropout": 0, "averaging": 0}
     trained = fit_network(
@@ -54,7 +56,16 @@ def adapt_network(base: Bundle, name: str, lesson: Lesson, folder: Path) -> tupl
     ).get_weights()
     trained[-1] += shift
     model.set_weights([a + _KEPT * (b - a) for a, b in zip(old, trained, strict=True)])
-    part = save_network(model, folder, name, settings=settings, **part.uses, **dict(reading))
+    part = save_network(
+        model,
+        folder,
+        name,
+        settings=settings,
+        pipeline=part.uses["pipeline"],
+        vectors=part.uses["vectors"],
+        window=reading.window,
+        long=reading.long,
+    )
     return part, margins(model, tokens.take(new), table)
 
 

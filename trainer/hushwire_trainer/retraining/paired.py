@@ -68,7 +68,7 @@ def less_precise(right: Flags, wrong: Flags) -> Evidence:
         new = right.both + hits, wrong.both + misses
         old = right.both + right.disputed - hits, wrong.both + wrong.disputed - misses
         with np.errstate(invalid="ignore"):
-            return np.nan_to_num(new[0] / sum(new) - old[0] / sum(old))
+            return np.asarray(np.nan_to_num(new[0] / sum(new) - old[0] / sum(old)))
 
     def likely(disputed: int) -> tuple[np.ndarray, np.ndarray]:
         chances = binom.pmf(np.arange(disputed + 1), disputed, 0.5)

@@ -27,12 +27,12 @@ def rehearsal_texts(bundle: Bundle, new_rows: int) -> list[str]:
     random, vocabulary = np.random.default_rng(0), bundle.vocabulary
     count = min(max(_FEWEST_ROWS, new_rows), _MOST_ROWS)
     used = np.flatnonzero(vocabulary.costs[:, 0] < NEVER)
-    words = [vocabulary.words[at] for at in used]
+    words = [vocabulary.words[at] for at in used.tolist()]
     frequency = np.exp(vocabulary.costs[used, 0] / -10)
     quickest = bundle.manifest.presets[bundle.manifest.default_preset].member_names[0]
     alone = bundle.scorer(quickest)(Batch(words)).astype(float)
 
-    def draw(choices: list[str], odds: Floats, sizes: Indices) -> list[list[str]]:
+    def draw(choices: list[str], odds: np.ndarray, sizes: Indices) -> list[list[str]]:
         drawn = random.choice(len(choices), sizes.sum(), p=odds / odds.sum())
         return [[choices[at] for at in row] for row in np.split(drawn, np.cumsum(sizes)[:-1])]
 

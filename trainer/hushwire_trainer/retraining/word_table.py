@@ -18,7 +18,7 @@ from hushwire.text.word_index import FIRST_WORD
 from hushwire_export.word_table import word_presence
 from hushwire_trainer.retraining.rehearsal import Lesson
 
-_STEPS, _RATE = 40, 0.25
+_STEPS, _RATE = 60, 0.6
 _ANCHORS = 1024
 """The words of the new rows whose neighbours move with them."""
 _OWN, _SHARED = 0.4, 1.2
