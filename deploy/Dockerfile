@@ -26,6 +26,8 @@ RUN useradd --uid 10001 --no-create-home hushwire && install -d -o hushwire /mod
 USER 10001
 # Only /tmp need be writable. Numba compiles its kernels there, for the CPU that it finds.
 ENV PATH=/opt/hushwire/bin:$PATH HOME=/tmp NUMBA_CACHE_DIR=/tmp/numba HUSHWIRE_METRICS__HOST=0.0.0.0
+# Otherwise ONNX Runtime reports its use to Microsoft.
+ENV ORT_DISABLE_TELEMETRY=1
 EXPOSE 9464
 ENTRYPOINT ["hushwire"]
 CMD ["run"]

@@ -43,7 +43,8 @@ class Site(Host):
         self.folders = {path: folder / path[1:] for path in ("/models", "/data", "/etc/hushwire")}
         for each in self.folders.values():
             each.mkdir(parents=True)
-        (self.folders["/data"] / "test.csv").write_text(f"text,toxic\n{ABUSE},1\n{KIND},0\n")
+        rows = (f"{ABUSE} {n},1\n{KIND} {n},0\n" for n in range(50))
+        (self.folders["/data"] / "test.csv").write_text("text,toxic\n" + "".join(rows))
         rig.send(b'{"id": "c1", "deleted": true}', topic="comments.feedback")
         places = {"/tmp": scratch, broker_name: rig.address, str(PORT): self.port}
         super().__init__(self.folders | places)

@@ -58,7 +58,9 @@ class Image:
                 assert rest.startswith("useradd"), "only the step that needs root is left out"
 
     def _inside(self, text):
-        return text.replace("/opt/", f"{self.root}/opt/")
+        """Images in one folder share their installer, as they would share its layer."""
+        places = {"uv": self.root.parent / "uv"}
+        return re.sub(r"/opt/(\w+)", lambda at: str(places.get(at[1], self.root / at[1])), text)
 
     def _variables(self, line):
         pairs = (pair.split("=", 1) for pair in shlex.split(self._inside(line)))
@@ -82,7 +84,8 @@ class Image:
                 if step == steps[-1]:
                     # Compiling every module of TensorFlow would take longer than all the rest.
                     script += " --dry-run" if resolve_only else " --no-compile-bytecode"
-                log = run("sh", "-c", f"exec 2>&1; {script}", env=env, cwd=folder)
+                if step != steps[0] or not (self.root.parent / "uv").exists():
+                    log = run("sh", "-c", f"exec 2>&1; {script}", env=env, cwd=folder)
         shutil.rmtree(folder)  # The final stage has the installed packages, and no source.
         return log
 
