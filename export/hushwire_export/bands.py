@@ -35,14 +35,17 @@ def fit_bands(
     final = combine(preset, scores)
     stages = []
     for stage, loss in zip(preset.cascade, _losses(preset), strict=True):
-        early = combine(stage, scores)
-        fitted = {
-            label: _band(early[:, column], final[:, column] >= threshold, threshold, loss)
-            for column, (label, threshold) in enumerate(zip(labels, thresholds, strict=True))
-        }
-        stages.append(
-            Stage(members=stage.members, combine=stage.combine, bands=fitted | stage.bands)
-        )
+        early, bands = combine(stage, scores), {}
+        # What one label's band hands on is safe for the labels after it.
+        settled = np.ones(len(final), np.bool_)
+        for column, (label, threshold) in enumerate(zip(labels, thresholds, strict=True)):
+            flagged = final[:, column] >= threshold
+            band = _band(early[settled, column], flagged[settled], threshold, loss * flagged.sum())
+            if stage is not preset.cascade[-1]:
+                band = Band(low=band.low)  # Flags are few, so a second opinion on them is cheap.
+            bands[label] = band = stage.bands.get(label, band)
+            settled &= (early[:, column] < band.low) | (early[:, column] > band.high)
+        stages.append(Stage(members=stage.members, combine=stage.combine, bands=bands))
     return Ensemble(members=preset.members, combine=preset.combine, cascade=tuple(stages))
 
 
@@ -78,10 +81,11 @@ def _losses(preset: Preset) -> list[float]:
     return [preset.recall_loss * share for share in shares / shares.sum()]
 
 
-def _band(early: Floats, flagged: Bools, threshold: float, loss: float) -> Band:
-    if not flagged.any():
-        return Band(low=threshold / 10)
-    allowed = int(loss * flagged.sum())
-    low = float(np.sort(early[flagged])[allowed])
-    highest_passed = np.sort(early[~flagged])[::-1][allowed : allowed + 1]
-    return Band(low=min(low, threshold), high=float(highest_passed.max(initial=threshold)))
+def _band(early: Floats, flagged: Bools, threshold: float, mistakes: float) -> Band:
+    """The narrowest band that settles no more than `mistakes` comments wrongly on either side."""
+    if not mistakes:
+        return Band(low=threshold / 10)  # No flags to fit on.
+    first_kept = slice(int(mistakes), int(mistakes) + 1)
+    low = np.sort(early[flagged])[first_kept].min(initial=threshold)
+    high = np.sort(early[~flagged])[::-1][first_kept].max(initial=threshold)
+    return Band(low=min(float(low), threshold), high=max(float(high), threshold))

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from hushwire.arrays import Floats
 from hushwire.bundle.parts import Member, Part, Shelf
-from hushwire.bundle.word_table import evidence
+from hushwire.bundle.word_table import WINDOW, evidence
 from hushwire.text.batch import Batch, Pipeline
 from hushwire.text.pooling import SMOOTHING, pool
 from hushwire.text.tokens import Tokens
@@ -53,12 +53,14 @@ class _Original:
     model: LinearModel
 
     def margins(self, batch: Batch) -> Floats:
-        tokens = batch.shared(self.pipeline.tokens)
+        return batch.shared(self.pipeline.tokens).worst_window(WINDOW, self._read)
+
+    def _read(self, tokens: Tokens) -> Floats:
         word_features = self.model.word_features
         features = word_presence(tokens, word_features.shape[0]) @ word_features
         whole = [r.decision_function(features) - r.intercept_ for r in self.model.regressions]
-        _, passage, peaks = pool(tokens.ids, tokens.starts, tokens.lengths, self.model.table())
-        figures = evidence(tokens, np.array(whole, np.float32), passage, peaks)
+        _, peaks = pool(tokens.ids, tokens.starts, tokens.lengths, self.model.table())
+        figures = evidence(tokens, np.array(whole, np.float32), peaks)
         return np.column_stack(
             [h.decision_function(head_inputs(figures, i)) for i, h in enumerate(self.model.heads)]
         )

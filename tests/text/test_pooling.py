@@ -18,9 +18,8 @@ def oracle(words):
     heats = [0.0]
     for word in words:
         heats.append(max(heats[-1] * 0.8, 0) + TABLE[word, 0])
-    end = int(np.argmax(heats)) or min(len(words), 8)
     whole = TABLE[list(set(words))].sum(axis=0) / np.sqrt(len(set(words)) + 3)
-    return whole, TABLE[words[max(end - 8, 0) : end]].sum(axis=0), max(heats)
+    return whole, max(heats)
 
 
 @given(ROWS)
@@ -41,3 +40,12 @@ def test_windows_cover_every_word_of_their_own_row(rows, width):
         own = zip(windows.starts[first:end], windows.lengths[first:end], strict=True)
         covered = {place for start, length in own for place in range(start, start + length)}
         assert covered == set(range(tokens.starts[at], tokens.starts[at] + len(rows[at])))
+
+
+@given(ROWS, st.integers(1, 12))
+def test_the_worst_window_holds_the_rows_worst_word(rows, width):
+    def highest(windows):
+        return windows.padded(width).max(axis=1, keepdims=True).astype(np.float32)
+
+    found = tokens_of(rows).worst_window(width, highest)
+    assert found[:, 0].tolist() == [max(row, default=0) for row in rows]

@@ -6,7 +6,7 @@ Their labels are model-labelled: they follow from the source row's by the rule o
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 from random import Random
 
 import numpy as np
@@ -36,6 +36,7 @@ _ENDING_A_THING = re.compile(
     r"\b(?:delete|remove|stop|end|close|cancel|revert|break|ruin)(?= (?:the|this|that|any|all) )"
 )
 _VIOLENT = ("kill", "kill", "destroy", "nuke", "murder", "butcher", "smash", "shoot down", "axe")
+_UNKNOWN_WORD = "жж"
 _SHORT = 40
 _ALARMING, _RUDE = 0.62, 0.8  # Shares of a word's comments that are abusive.
 _ALL_PLURALS = {term for terms in PLURALS.values() for term in terms}
@@ -135,6 +136,27 @@ class _Copier:
         """Words such as "kill" and "trash" in their innocent uses, with no long comment around."""
         sentences = [s for s in self.clean_sentences if _ALARMING < self._alarm(s) < _RUDE]
         return ((text, self.nothing) for text in self.random.sample(sentences, len(sentences)))
+
+    def foreign(self) -> Iterator[Copy]:
+        """Other languages read as unknown and uncommon words, with false friends such as "die".
+
+        That is no abuse. Neither does it excuse abuse that stands beside it.
+        """
+        counts, abusiveness = self.usage.comments, self.usage.abusiveness
+        uncommon = [w for w, count in counts.items() if 2 <= count < 60 and abusiveness(w) < 0.3]
+        friends = [
+            w for w, n in counts.items() if n >= 60 and len(w) <= 4 and abusiveness(w) < _RUDE
+        ]
+        weights = list(accumulate(counts[w] ** 0.5 * abusiveness(w) ** 6 + 1e-9 for w in friends))
+        for abuse, targets in self._draw(self.abusive if uncommon and friends else []):
+            unknown, size = self.random.choice([0.2, 0.4, 0.6, 1]), self.random.randint(1, 24)
+            words = self.random.choices(uncommon, k=size)
+            words[3::4] = self.random.choices(friends, cum_weights=weights, k=size // 4)
+            self.random.shuffle(words)
+            text = " ".join(_UNKNOWN_WORD if self.random.random() < unknown else w for w in words)
+            yield (
+                (f"{text} {abuse}", targets) if self.random.random() < 0.1 else (text, self.nothing)
+            )
 
     def buried(self) -> Iterator[Copy]:
         """Abuse in clean text is still abuse, and clean text that is pieced together is not."""

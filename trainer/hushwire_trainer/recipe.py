@@ -42,6 +42,7 @@ class Copies(Schema):
     alarming_sentences: int = Field(0, ge=0)
     fragments: int = Field(0, ge=0)
     figurative: int = Field(0, ge=0)
+    foreign: int = Field(0, ge=0)
     buried: int = Field(0, ge=0)
     joined: int = Field(0, ge=0)
     negated: int = Field(0, ge=0)

@@ -15,6 +15,7 @@ from hushwire.arrays import Floats
 from hushwire.bundle import blame, vectors, vocabulary
 from hushwire.bundle.manifest import BLAME, VECTORS, VOCABULARY
 from hushwire.bundle.parts import Part
+from hushwire.bundle.word_table import WINDOW
 from hushwire.text.batch import Batch
 from hushwire.text.tokens import Tokens
 from hushwire_export.parity import original
@@ -29,9 +30,6 @@ from hushwire_trainer.recipe import MemberRecipe, Recipe
 from hushwire_trainer.study import members as study
 from hushwire_trainer.vocabulary import build_vocabulary
 from hushwire_trainer.word_table import fit_word_table
-
-WINDOW = 128
-"""The words that a network reads at a time."""
 
 _TEACHERS_SHARE = 0.6
 
@@ -106,7 +104,7 @@ def _fit(name: str, member: MemberRecipe, job: Job) -> Part:
     if member.model not in ("word_table", "network"):
         return study.fit(member.model, name, job)
     words = job.shelf.get(VOCABULARY)
-    tokens = words.tokens(Batch(job.examples.texts))
+    tokens = words.tokens(Batch(job.examples.texts)).truncated(WINDOW)
     if member.network is not None:
         return _fit_network(name, member.network, tokens, job)
     matrix = job.shelf.get(VECTORS).dequantised() if VECTORS in job.parts else None
@@ -121,7 +119,7 @@ def _fit_network(name: str, settings: NetworkSettings, tokens: Tokens, job: Job)
 
     model = fit_network(
         settings,
-        tokens.truncated(WINDOW),
+        tokens,
         job.shelf.get(VECTORS),
         job.examples.targets,
         job.examples.weights,

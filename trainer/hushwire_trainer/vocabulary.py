@@ -66,7 +66,9 @@ def build_vocabulary(
 
     costs = np.full((len(MARKERS) + len(words) + len(emoji), 2), NEVER, np.uint8)
     costs[len(MARKERS) : len(MARKERS) + len(words)] = _costs(words, usage)
-    return Vocabulary([*MARKERS, *words, *emoji], costs, rare_words, build_glyph_table()), matrix
+    return Vocabulary(
+        [*MARKERS, *words, *emoji], costs, " ".join(rare_words), build_glyph_table()
+    ), matrix
 
 
 def _emoji_names() -> dict[str, list[str]]:

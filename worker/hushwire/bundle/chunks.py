@@ -80,6 +80,4 @@ class Network:
         tokens = batch.shared(self.pipeline.tokens)
         if self.reading.long == "truncate":
             return self.read(tokens.truncated(self.reading.window))
-        windows, firsts = tokens.windows(self.reading.window)
-        margins = self.read(windows)
-        return margins if windows is tokens else np.maximum.reduceat(margins, firsts)
+        return tokens.worst_window(self.reading.window, self.read)

@@ -1,6 +1,5 @@
 """The `vocabulary` part: words, their costs and the glyph table, in one compressed file."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +9,14 @@ from hushwire.bundle.parts import Part, Shelf
 from hushwire.text.vocabulary import Vocabulary
 
 
-def _pack(words: Sequence[str]) -> Bytes:
-    return np.frombuffer(" ".join(words).encode(), np.uint8)
+def _pack(words: str) -> Bytes:
+    return np.frombuffer(words.encode(), np.uint8)
 
 
 def save(vocabulary: Vocabulary, folder: Path, name: str) -> Part:
     np.savez_compressed(
         folder / f"{name}.npz",
-        words=_pack(vocabulary.words),
+        words=_pack(" ".join(vocabulary.words)),
         costs=vocabulary.costs,
         rare_words=_pack(vocabulary.rare_words),
         glyphs=vocabulary.glyphs,
@@ -27,7 +26,5 @@ def save(vocabulary: Vocabulary, folder: Path, name: str) -> Part:
 
 def load(part: Part, shelf: Shelf) -> Vocabulary:
     with np.load(shelf.path(part, "arrays")) as arrays:
-        words, rare_words = (
-            arrays[key].tobytes().decode().split() for key in ("words", "rare_words")
-        )
-        return Vocabulary(words, arrays["costs"], rare_words, arrays["glyphs"])
+        words, rare_words = (arrays[key].tobytes().decode() for key in ("words", "rare_words"))
+        return Vocabulary(words.split(" "), arrays["costs"], rare_words, arrays["glyphs"])

@@ -10,19 +10,21 @@ from hushwire.text.batch import Batch, Pipeline
 from hushwire.text.pooling import pool
 from hushwire.text.tokens import Tokens
 
-_MOST_INNOCENCE = -3.0
+WINDOW = 128
+"""The words that are read at a time. A long comment scores as its worst window does."""
+
+_MOST_INNOCENCE = -1.5
 _LONGEST = 64
 
 
-def evidence(tokens: Tokens, whole: Floats, passage: Floats, peaks: Floats) -> list[Floats]:
-    """The figures that a comment's margins are a weighted sum of, each (labels or 1, comments).
+def evidence(tokens: Tokens, sums: Floats, peaks: Floats) -> list[Floats]:
+    """The figures that a window's margins are a weighted sum of, each (labels or 1, windows).
 
-    Clean words and length count in a comment's favour only up to a point, or padding would hide
-    anything.
+    Clean words and length count in its favour only up to a point, or padding would hide anything.
     """
     length = np.log1p(np.minimum(tokens.lengths, _LONGEST), dtype=np.float32)
-    guilt, innocence = np.maximum(whole, 0), np.clip(whole, _MOST_INNOCENCE, 0)
-    return [guilt, innocence, passage, np.sqrt(peaks)[None], length[None]]
+    guilt, innocence = np.maximum(sums, 0), np.maximum(np.minimum(sums, 0), _MOST_INNOCENCE)
+    return [guilt, innocence, np.sqrt(peaks)[None], length[None]]
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,11 @@ class WordTable:
     """A row per figure of `evidence` and one for the bias; a column per label."""
 
     def margins(self, batch: Batch) -> Floats:
+        return batch.shared(self.pipeline.tokens).worst_window(WINDOW, self._read)
+
+    def _read(self, tokens: Tokens) -> Floats:
         *weights, bias = self.head[:, :, None]
-        margins = np.repeat(bias, len(batch), axis=1)
-        tokens = batch.shared(self.pipeline.tokens)
+        margins = np.repeat(bias, len(tokens), axis=1)
         figures = evidence(tokens, *pool(tokens.ids, tokens.starts, tokens.lengths, self.table))
         for weight, figure in zip(weights, figures, strict=True):
             margins += weight * figure

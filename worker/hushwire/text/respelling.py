@@ -51,14 +51,14 @@ _STEPS_PER_GLYPH = 60
 
 
 @kernel
-def build_trie(spellings: Bytes, bounds: Indices, ids: Ids, costs: Bytes) -> Ids:
+def build_trie(spellings: Bytes, spaces: Indices, ids: Ids, costs: Bytes) -> Ids:
     """A trie of the words' letters, apostrophes aside. Of two alike, the cheaper stays."""
     children = np.zeros((len(spellings) + 1, 27), np.int32)
     ending = np.full(len(children), ABSENT, np.int32)
     size = 1
     for word in range(len(ids)):
         node = 0
-        for byte in spellings[bounds[word] : bounds[word + 1]]:
+        for byte in spellings[spaces[word] : spaces[word + 1]]:
             if 97 <= byte <= 122:
                 if not children[node, byte - 96]:
                     children[node, byte - 96] = size

@@ -1,10 +1,11 @@
 """The word ids of many comments, in one flat array."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from hushwire.arrays import Ids, Indices
+from hushwire.arrays import Floats, Ids, Indices
 
 PADDING = 0
 """The id that fills short rows. No text pipeline gives it to a word, and its vector is zero."""
@@ -50,6 +51,19 @@ class Tokens:
         shifts = np.minimum((np.arange(len(owners)) - firsts[owners]) * stride, excess[owners])
         lengths = np.minimum(self.lengths, width)[owners]
         return Tokens(self.ids, self.starts[owners] + shifts, lengths), firsts
+
+    def worst_window(self, width: int, read: Callable[["Tokens"], Floats]) -> Floats:
+        """For each row, the highest margins that `read` gives any of its windows."""
+        windows, firsts = self.windows(width)
+        margins = read(windows)
+        if windows is self:
+            return margins
+        # Few rows have a second window, and `reduceat` over all of them is slow.
+        worst = margins[firsts]
+        long = np.flatnonzero(self.lengths > width)
+        bounds = np.column_stack([firsts, np.append(firsts[1:], len(windows))])[long].ravel()
+        worst[long] = np.maximum.reduceat(margins, bounds[bounds < len(windows)])[::2]
+        return worst
 
     def padded(self, width: int) -> Ids:
         """A matrix of the first `width` ids of each row, filled up with `PADDING`."""

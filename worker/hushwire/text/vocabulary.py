@@ -41,30 +41,33 @@ def _encode(texts: Sequence[str]) -> tuple[Bytes, Indices]:
     return np.frombuffer(b"".join(encoded), np.uint8), sizes
 
 
-def _spell(words: Sequence[str]) -> tuple[Bytes, Indices]:
-    spellings, sizes = _encode(words)
-    return spellings, np.concatenate([[0], np.cumsum(sizes)])
+def _spell(words: str) -> tuple[Bytes, Indices]:
+    """The bytes of words that have spaces between them, and the places of those spaces."""
+    spellings = np.frombuffer(f" {words.strip()} ".encode(), np.uint8)
+    return spellings, np.flatnonzero(spellings == ord(" "))
 
 
 class Vocabulary:
     """Reads comments as word ids. It keeps no state, so threads may share it.
 
     A word's id is its place in `words`. `costs` has a row for each: the surprise of meeting it as
-    it is spelled and respelled, in tenths of a nat. `rare_words` are real but have no id of their
-    own; knowing them keeps other words from being read into them.
+    it is spelled and respelled, in tenths of a nat. `rare_words`, with spaces between them, are
+    real but have no id of their own; knowing them keeps other words from being read into them.
     """
 
-    def __init__(
-        self, words: Sequence[str], costs: Bytes, rare_words: Sequence[str], glyphs: Ids
-    ) -> None:
+    def __init__(self, words: Sequence[str], costs: Bytes, rare_words: str, glyphs: Ids) -> None:
         self.words, self.costs, self.rare_words, self.glyphs = words, costs, rare_words, glyphs
         ids = np.arange(len(words), dtype=np.int32)
-        all_ids = np.concatenate([ids[EXCLAMATION:], np.full(len(rare_words), RARE, np.int32)])
-        index = build_index(*_spell([*words[EXCLAMATION:], *rare_words]), all_ids)
+        spellings, spaces = _spell(" ".join([*words[EXCLAMATION:], rare_words]))
+        all_ids = np.full(len(spaces) - 1, RARE, np.int32)
+        all_ids[: len(words) - EXCLAMATION] = ids[EXCLAMATION:]
+        index = build_index(spellings, spaces, all_ids)
         # Almost any two or three letters are some word. Seeking them all would shred every name.
         lengths = np.fromiter(map(len, words), np.int64, len(words))
         sought = ids[costs[:, 1] < np.minimum(_COST_BAR + _BAR_PER_LETTER * lengths, NEVER)]
-        trie = build_trie(*_spell([words[i] for i in sought.tolist()]), sought, costs[sought])
+        trie = build_trie(
+            *_spell(" ".join([words[i] for i in sought.tolist()])), sought, costs[sought]
+        )
         self._tables = Tables(glyphs, index, trie)
 
     def __len__(self) -> int:

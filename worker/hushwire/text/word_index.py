@@ -86,7 +86,7 @@ def find(slots: Keys, key: np.uint64) -> int:
 
 
 @kernel
-def build_index(spellings: Bytes, bounds: Indices, ids: Ids) -> Keys:
+def build_index(spellings: Bytes, spaces: Indices, ids: Ids) -> Keys:
     """A slot holds the top of a key and an id. Give the commonest words first; they win ties.
 
     Those words also get a slot in a first part of the table, which fits a processor's cache.
@@ -96,7 +96,7 @@ def build_index(spellings: Bytes, bounds: Indices, ids: Ids) -> Keys:
         size *= 2
     slots = np.zeros(np.int64(_HOT) + size, np.uint64)
     for word in range(len(ids)):
-        key = key_of(spellings, bounds[word], bounds[word + 1])
+        key = key_of(spellings, spaces[word] + 1, spaces[word + 1])
         at = _slot(slots, key)
         if not slots[at]:
             slots[at] = (key & ~_ID_MASK) | np.uint64(ids[word])
