@@ -48,7 +48,8 @@ def install(*selection: str) -> None:
 def main(name: str = "--help", *arguments: str) -> None:
     if name == "test":
         install(*EVERYTHING)
-        run(BIN / "pytest", "--numprocesses", "auto", "--maxprocesses", "4", *arguments)
+        workers = ["--numprocesses", "logical", "--maxprocesses", "4", "--dist", "loadfile"]
+        run(BIN / "pytest", *workers, *arguments)
     elif name == "check":
         install(*EVERYTHING)
         for program, *options in CHECKS:

@@ -61,6 +61,14 @@ def test_serving_imports_nothing_from_the_train_extra():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
+def test_loading_a_model_leaves_no_telemetry(tmp_path):
+    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("ORT_")}
+    script = "import hushwire; hushwire.Moderator.load().check('you moron')"
+    subprocess.run([sys.executable, "-c", script], env=inherited | home, check=True)
+    assert not list(tmp_path.rglob("*onnxruntime*"))
+
+
 def test_kernels_run_where_no_folder_can_hold_their_cache(monkeypatch):
     def unwritable(_):
         raise PermissionError

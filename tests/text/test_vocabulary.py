@@ -77,7 +77,7 @@ def test_further_disguises(vocabulary, text, words):
         ("Room 455, seat B00, 3rd floor", "room <number> seat <number> <number> floor"),
         ("Naïve résumé, don’t", "naive resume don't"),
         ("Dickens's assassin in Essex", "dickens assassin in essex"),
-        ("Shitaro wrote commit a55e1f0c", "<unknown> wrote commit <unknown>"),
+        ("Shitaro wrote commit a55d9f0c", "<unknown> wrote commit <unknown>"),
         ("Добрый вечер", "<unknown> <unknown>"),
         ("好的ok", "<unknown> <unknown> ok"),
     ],
