@@ -1,6 +1,6 @@
 """Adapts the shipped model to 2,000 chat messages, then to the same with flipped labels.
 
-python -m benchmarks.adaptation DATA_FOLDER
+python -m benchmarks.adaptation DATA_FOLDER [--bundle FOLDER]
 
 Both go through `hushwire retrain --promote`, timed from the outside. Exits with 1 if a target is
 missed.
@@ -21,7 +21,8 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.traffic import natural_traffic, read_labelled
 from hushwire import Moderator
-from hushwire.bundle.pointer import history
+from hushwire.bundle import pointer
+from hushwire.bundle.bundle import SHIPPED
 from hushwire_export.measuring import markdown_table
 from hushwire_trainer.dataset import text_key
 from hushwire_trainer.retraining.retrain import Status
@@ -45,7 +46,8 @@ def split(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     return own[["text", "toxic"]], others[unseen][["text", "toxic"]]
 
 
-def retrain(folder: Path, name: str, rows: pd.DataFrame) -> tuple[int, float, Path]:
+def retrain(folder: Path, name: str, rows: pd.DataFrame, base: Path) -> tuple[int, float, Path]:
+    pointer.write(folder / name / "current", [base])
     rows.to_csv(folder / f"{name}.csv", index=False)
     command = [sys.executable, "-m", "hushwire", "retrain", f"{name}.csv", "--test", "test.csv"]
     command += ["--out", name, "--bundle", f"{name}/current", "--promote"]
@@ -60,7 +62,7 @@ def retrain(folder: Path, name: str, rows: pd.DataFrame) -> tuple[int, float, Pa
     return done.returncode, seconds, report.with_suffix("")
 
 
-def main(data: Path) -> None:
+def main(data: Path, bundle: Path = SHIPPED) -> None:
     own, others = split(data / "convabuse.csv.gz")
     wikipedia = read_labelled(data / "wikipedia_test.csv.gz")
     print(f"Learning from {len(own):,} messages, of which {own.toxic.sum()} are abusive.")
@@ -68,13 +70,13 @@ def main(data: Path) -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
         others.to_csv(folder / "test.csv", index=False)
-        status, seconds, adapted = retrain(folder, "true", own)
-        flipped, _, _ = retrain(folder, "flipped", own.assign(toxic=1 - own.toxic))
-        refused = flipped == Status.REFUSED and not history(folder / "flipped/current")
-        default = Moderator.load().preset
+        status, seconds, adapted = retrain(folder, "true", own, bundle)
+        flipped, _, _ = retrain(folder, "flipped", own.assign(toxic=1 - own.toxic), bundle)
+        unmoved = pointer.follow(folder / "flipped/current") == pointer.follow(bundle)
+        manifest = Moderator.load(bundle).manifest
         pairs = {
-            preset: [Moderator.load(bundle, preset=preset) for bundle in (None, adapted)]
-            for preset in Moderator.load().manifest.presets
+            preset: [Moderator.load(each, preset=preset) for each in (bundle, adapted)]
+            for preset in manifest.presets
         }
 
     sets = [(others.text, others.toxic), (wikipedia.texts, wikipedia.toxic)]
@@ -86,19 +88,19 @@ def main(data: Path) -> None:
     print(markdown_table(header, [[preset, *found] for preset, found in areas.items()]), "\n")
 
     rows = []
-    for role, moderator in zip(("shipped", "adapted"), pairs[default], strict=True):
+    for role, moderator in zip(("before", "adapted"), pairs[manifest.default_preset], strict=True):
         settled = moderator.judge(natural_traffic(wikipedia)).work.settled
         shares = " / ".join(f"{share:.1%}" for share in np.divide(settled, sum(settled)))
         rows.append([role, *moderator.judge(wikipedia.texts).crossed.sum(axis=0).tolist(), shares])
     print(markdown_table(["flags on wikipedia_test", *moderator.labels, "settled"], rows), "\n")
 
-    chat_before, chat_after, old_before, old_after = areas[default]
+    chat_before, chat_after, old_before, old_after = areas[manifest.default_preset]
     targets = {
         f"under {MOST_SECONDS} s": seconds < MOST_SECONDS,
         "better on other conversations": chat_after > chat_before,
         f"loses under {MOST_LOSS} on wikipedia_test": old_before - old_after < MOST_LOSS,
         "promoted": status == Status.PASSED,
-        "flipped labels refused": refused,
+        "flipped labels refused": flipped == Status.REFUSED and unmoved,
     }
     for target, met in targets.items():
         print("met   " if met else "MISSED", target)

@@ -71,7 +71,12 @@ def home(tmp_path_factory):
     (home / "recipe.toml").write_text(RECIPE)
     training.train(read_recipe(home / "recipe.toml", None, {}), home / "run")
     export(home / "run", home / "table")
-    write(home / "new.csv", comments(2, 1500, [SLANG]), ("id", "text", "rude"))
+    # By chance, a common word turns up only beside the insult. Rehearsal keeps it harmless.
+    new = [
+        (at, text.replace("bala", "dora").replace(SLANG, f"bala {SLANG}"), rude)
+        for at, text, rude, _ in comments(2, 600, [SLANG])
+    ]
+    write(home / "new.csv", new, ("id", "text", "rude"))
     write(home / "test.csv", comments(3, 600, [*RUDE, SLANG]))
     return home
 
@@ -101,13 +106,15 @@ def test_adapting_learns_a_new_insult_keeps_the_rest_and_promotes(home, tmp_path
     assert {path.name for path in adapted.parent.iterdir()} == {adapted.name, f"{adapted.name}.md"}
 
     _, texts, *truth = zip(*comments(4, 300), strict=True)
-    slang = [text for _, text, rude, menace in comments(5, 200, [SLANG]) if rude > menace]
+    slang = [text for _, text, rude, menace in comments(5, 200, [f"bala {SLANG}"]) if rude > menace]
+    drifts = {}
     for member in ("table", "net"):
         old, new = (Moderator.load(b, ensemble={"members": [member]}) for b in (base, adapted))
-        assert old.judge(slang).crossed[:, 0].mean() < 0.3 < 0.8 < new.judge(slang).flagged.mean()
+        assert old.judge(slang).crossed[:, 0].mean() < 0.3 < 0.6 < new.judge(slang).flagged.mean()
         # The new rows have none of the old insults, and say nothing of menace.
         assert (new.judge(texts).crossed == np.transpose(truth)).mean(axis=0).min() > 0.95
-        assert np.abs(new.score(texts)["menace"] - old.score(texts)["menace"]).mean() < 0.02
+        drifts[member] = np.abs(new.score(texts).matrix - old.score(texts).matrix).mean(axis=0)
+    assert drifts["table"].max() < 0.01 and drifts["net"][1] < 0.02
     card = (adapted / "MODEL_CARD.md").read_text()
     for fact in ("Made up.", "new.csv", "It knows few words.", f"Adapted from {old.model}"):
         assert card.count(fact) == 1

@@ -4,9 +4,12 @@ Each member learns through its own calibration, from the new labels and from its
 on made-up comments. So the calibration holds as it is, also for labels that the rows lack.
 """
 
+import os
 import shutil
 import sys
 from pathlib import Path
+
+from threadpoolctl import threadpool_limits
 
 from hushwire.bundle.bundle import Bundle
 from hushwire.errors import HushwireError
@@ -26,6 +29,9 @@ def adapt(base: Bundle, rows: Rows, folder: Path) -> None:
     members = [name for name in manifest.members if manifest.parts[name].kind in ways]
     if not members:
         raise HushwireError(f"{base.folder} has no word table or network to adapt. Use --recipe.")
+    # Batches are small. More threads would only spin, and on shared cores they cost minutes.
+    for pool in ("INTRAOP", "INTEROP"):
+        os.environ.setdefault(f"TF_NUM_{pool}_THREADS", "1")
     folder.mkdir()
     for file in manifest.checksums:
         shutil.copyfile(base.folder / file, folder / file)
@@ -39,7 +45,8 @@ def adapt(base: Bundle, rows: Rows, folder: Path) -> None:
         if name in members:
             print(f"Adapting {name}.", file=sys.stderr, flush=True)
             lesson = Lesson.of(batch, scorer(batch), rows.training.targets)
-            parts[name], margins = ways[parts[name].kind](base, name, lesson, folder)
+            with threadpool_limits(1):
+                parts[name], margins = ways[parts[name].kind](base, name, lesson, folder)
             scores[name] = scorer.calibrator(margins)
         else:
             scores[name] = scorer(Batch(texts))
