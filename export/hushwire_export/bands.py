@@ -1,7 +1,6 @@
 """Fits the bands of a cascade: the scores at which a stage hands a comment on."""
 
 from collections.abc import Mapping, Sequence
-from itertools import compress
 
 import numpy as np
 
@@ -47,32 +46,6 @@ def fit_bands(
             settled &= (early[:, column] < band.low) | (early[:, column] > band.high)
         stages.append(Stage(members=stage.members, combine=stage.combine, bands=bands))
     return Ensemble(members=preset.members, combine=preset.combine, cascade=tuple(stages))
-
-
-def widen_bands(
-    ensemble: Ensemble,
-    scores: Mapping[str, Floats],
-    labels: Sequence[str],
-    thresholds: Sequence[float],
-) -> Ensemble:
-    """Bands that suit these comments as well as those that they were fitted on.
-
-    A label with few flags here keeps its band, or one odd comment would set the cascade's speed.
-    """
-    bare = tuple(stage.model_copy(update={"bands": {}}) for stage in ensemble.cascade)
-    preset = Preset(members=ensemble.members, combine=ensemble.combine, cascade=bare)
-    flags = (combine(ensemble, scores) >= np.array(thresholds)).sum(axis=0)
-    refitted = fit_bands(preset, scores, labels, thresholds).cascade
-    stages = []
-    for old, new, loss in zip(ensemble.cascade, refitted, _losses(preset), strict=True):
-        enough = set(compress(labels, flags * loss >= 1))
-        wider = {
-            label: Band(low=min(band.low, own.low), high=max(band.high, own.high))
-            for label, band in old.bands.items()
-            if label in enough and (own := new.bands[label])
-        }
-        stages.append(old.model_copy(update={"bands": old.bands | wider}))
-    return ensemble.model_copy(update={"cascade": tuple(stages)})
 
 
 def _losses(preset: Preset) -> list[float]:

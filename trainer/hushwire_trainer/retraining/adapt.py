@@ -1,7 +1,7 @@
 """Adapts a bundle to new rows, with no corpus or vector file, and writes that as a run.
 
 Each member learns through its own calibration, from the new labels and from its own old answers
-on made-up comments. So the calibration holds as it is, also for labels that the rows lack.
+on made-up comments. So calibration and cascade bands hold, also for labels that the rows lack.
 """
 
 import os
@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_limits
 from hushwire.bundle.bundle import Bundle
 from hushwire.errors import HushwireError
 from hushwire.text.batch import Batch
-from hushwire_export.bands import widen_bands
 from hushwire_export.card import read_weaknesses
 from hushwire_export.run import Adaptation, HeldOut, Lineage, Preset, Run, Tuning, write_run
 from hushwire_trainer.retraining.network import adapt_network
@@ -39,23 +38,14 @@ def adapt(base: Bundle, rows: Rows, folder: Path) -> None:
     model, parts = f"{manifest.name}@{manifest.version}", dict(manifest.parts)
     rows.notes.append(f"Adapted {', '.join(members)} of {model}.")
     texts = rows.training.texts
-    batch, scores = Batch(texts + rehearsal_texts(base, len(texts))), {}
-    for name in manifest.members:
-        scorer = base.scorer(name)
-        if name in members:
-            print(f"Adapting {name}.", file=sys.stderr, flush=True)
-            lesson = Lesson.of(batch, scorer(batch), rows.training.targets)
-            with threadpool_limits(1):
-                parts[name], margins = ways[parts[name].kind](base, name, lesson, folder)
-            scores[name] = scorer.calibrator(margins)
-        else:
-            scores[name] = scorer(Batch(texts))
+    batch = Batch(texts + rehearsal_texts(base, len(texts)))
+    for name in members:
+        print(f"Adapting {name}.", file=sys.stderr, flush=True)
+        with threadpool_limits(1):
+            lesson = Lesson.of(batch, base.scorer(name)(batch), rows.training.targets)
+            parts[name] = ways[parts[name].kind](base, name, lesson, folder)
 
-    thresholds = [manifest.thresholds[label] for label in manifest.labels]
-    presets = {
-        name: widen_bands(preset, scores, manifest.labels, thresholds)
-        for name, preset in manifest.presets.items()
-    }
+    presets = manifest.presets
     run = Run(
         name=manifest.name,
         labels=manifest.labels,

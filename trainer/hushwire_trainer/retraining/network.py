@@ -20,10 +20,10 @@ _KEPT = 0.6
 """Of the way from the old weights to the trained ones. The last stretch mostly forgets."""
 
 
-def adapt_network(base: Bundle, name: str, lesson: Lesson, folder: Path) -> tuple[Part, Floats]:
-    """The part, in the form of a run, and its margins on the new rows."""
+def adapt_network(base: Bundle, name: str, lesson: Lesson, folder: Path) -> Part:
+    """The part, in the form of a run."""
     from hushwire_trainer.networks.files import load_network, save_network
-    from hushwire_trainer.networks.fit import fit_network, margins
+    from hushwire_trainer.networks.fit import fit_network
 
     part, new = base.manifest.parts[name], np.arange(lesson.new_rows)
     model, settings = load_network(part, base.shelf)
@@ -56,7 +56,7 @@ def adapt_network(base: Bundle, name: str, lesson: Lesson, folder: Path) -> tupl
     ).get_weights()
     trained[-1] += shift
     model.set_weights([a + _KEPT * (b - a) for a, b in zip(old, trained, strict=True)])
-    part = save_network(
+    return save_network(
         model,
         folder,
         name,
@@ -66,7 +66,6 @@ def adapt_network(base: Bundle, name: str, lesson: Lesson, folder: Path) -> tupl
         window=reading.window,
         long=reading.long,
     )
-    return part, margins(model, tokens.take(new), table)
 
 
 def _margins_for(scores: Floats, calibration: Calibration) -> Floats:

@@ -13,7 +13,6 @@ from hushwire.bundle.manifest import VECTORS
 from hushwire.bundle.parts import Part
 from hushwire.bundle.vectors import VectorTable
 from hushwire.bundle.word_table import WordTable
-from hushwire.text.batch import Batch
 from hushwire.text.word_index import FIRST_WORD
 from hushwire_export.word_table import word_presence
 from hushwire_trainer.retraining.rehearsal import Lesson
@@ -27,8 +26,8 @@ _SHARPNESS = 3.0
 _MOST_FREEDOM = 2.5
 
 
-def adapt_word_table(base: Bundle, name: str, lesson: Lesson, folder: Path) -> tuple[Part, Floats]:
-    """The part, in the form that is served, and its margins on the new rows.
+def adapt_word_table(base: Bundle, name: str, lesson: Lesson, folder: Path) -> Part:
+    """The part, in the form that is served.
 
     The change is the likeliest under a Gaussian prior. So a word that few rows speak of moves
     little, and one that the old corpora had often moves less still.
@@ -70,10 +69,9 @@ def adapt_word_table(base: Bundle, name: str, lesson: Lesson, folder: Path) -> t
     blocks = np.array_split(np.arange(len(member.table)), 16)
     change = np.vstack([_likeness(vectors, ids, anchors) @ (spread @ shared) for ids in blocks])
     change[used] += _OWN * own
-    adapted = replace(member, table=(member.table + freedom * change).astype(np.float32))
-    part = base.manifest.parts[name]
-    np.savez_compressed(folder / part.files["arrays"], table=adapted.table, head=adapted.head)
-    return part, adapted.margins(Batch(lesson.batch.texts[:new]))
+    part, table = base.manifest.parts[name], (member.table + freedom * change).astype(np.float32)
+    np.savez_compressed(folder / part.files["arrays"], table=table, head=member.head)
+    return part
 
 
 def _freedom(costs: Floats) -> Floats:
