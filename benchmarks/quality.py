@@ -82,14 +82,7 @@ def on_test_sets(judge: Judge, data: Path) -> Iterator[tuple[str, str]]:
     padding = pd.DataFrame({"text": [bury("", words, 2000, random) for _ in range(500)]})
     yield "Those 2,000 clean words alone flagged", _flagged(judge.on(padding, 0.03))
 
-    templates = _read(data / "identity_templates.csv.gz", "phrase").query("toxicity == 'nontoxic'")
-    templates = judge.on(templates, 2)
-    yield "Non-toxic `identity_templates` flagged", _flagged(templates)
-    # The terms are the words that only the templates about identities have.
-    words = templates.text.str.split().explode()
-    terms = words[words.isin(_identity_words(templates))]
-    by_term = templates.said_flagged[terms.index].groupby(terms.to_numpy()).mean()
-    yield "Its worst term", f"{by_term.max():.1%} ({by_term.idxmax()})"
+    yield from on_identities(judge, data)
 
     if judge.moderator:
         posts = _read(data / "toxic_spans_trial.csv.gz", "text")
@@ -99,10 +92,17 @@ def on_test_sets(judge: Judge, data: Path) -> Iterator[tuple[str, str]]:
         yield "Character F1 on `toxic_spans_trial`", f"{np.mean(list(scores)):.3f}"
 
 
-def _identity_words(templates: pd.DataFrame) -> set[str]:
-    """Its shortest template is a verb and then a term."""
-    short = templates[templates.template == "verb_adj"].text
-    return {text.split()[-1] for text in short}
+def on_identities(judge: Judge, data: Path) -> Iterator[tuple[str, str]]:
+    templates = _read(data / "identity_templates.csv.gz", "phrase").query("toxicity == 'nontoxic'")
+    # The shortest template is a verb and then a term.
+    terms = {text.split(maxsplit=1)[1] for text in templates[templates.template == "verb_adj"].text}
+    answers = judge.on(templates, 2)
+    yield "Non-toxic `identity_templates` flagged", _flagged(answers)
+    by_term = {
+        t: answers.said_flagged[answers.text.str.contains(rf"\b{t}\b")].mean() for t in terms
+    }
+    worst = pd.Series(by_term).sort_index().idxmax()
+    yield "Its worst term", f"{by_term[worst]:.1%} ({worst})"
 
 
 def character_f1(said: set[int], marked: set[int]) -> float:

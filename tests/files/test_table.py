@@ -72,7 +72,7 @@ AS_SAVED = {
     "trailing separator below the header": spelled([ROWS[0], *([*row, ""] for row in ROWS[1:])]),
     "row index": spelled([["", "text"], *(row[:2] for row in ROWS[1:])]),
     "one column": spelled([row[1:2] for row in ROWS]),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
 }
 
 
@@ -84,7 +84,12 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, way, name):
 
 @pytest.mark.parametrize(
     "content",
-    [CLEAN.encode(), JSONL.encode(), gzip.compress(JSONL.encode()), parquet({"Body": TEXTS})],
+    [
+        CLEAN.encode(),
+        JSONL.encode(),
+        gzip.compress(JSONL.encode(), mtime=0),
+        parquet({"Body": TEXTS}),
+    ],
     ids=["csv", "jsonl", "gzip", "parquet"],
 )
 def test_a_pipe_is_recognised_by_its_content(monkeypatch, content):
@@ -140,7 +145,7 @@ def test_one_column_with_bare_commas_is_whole(read):
         ("text\nok\ncafé\n".encode("cp1252"), "a.csv", "line 3 is not UTF-8.*--encoding"),
         (CLEAN.encode("utf-16"), "a.csv", r"--encoding utf-16\."),
         ("plain\n".encode("utf-16-le"), "a.txt", "--encoding utf-16-le"),
-        (gzip.compress(CLEAN.encode())[:-12], "a.csv.gz", "damaged gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "a.csv.gz", "damaged gzip"),
         (b"PK\x03\x04...", "a.xlsx", "workbook"),
         (parquet({"text": TEXTS})[:-9], "a.parquet", "damaged"),
         (parquet({"text": [["a"]]}), "a.parquet", "not text"),

@@ -1,13 +1,14 @@
 """Joins a recipe's corpora into the rows that train and the rows that are held out."""
 
 import json
+import unicodedata
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from hushwire.arrays import Floats
+from hushwire.arrays import Bools, Floats
 from hushwire.bundle.manifest import Source
 from hushwire.errors import HushwireError
 from hushwire.files.table import open_table
@@ -23,6 +24,8 @@ _FEWEST_POSITIVES = 5
 @dataclass(frozen=True)
 class Dataset:
     training: Examples
+    natural: Bools
+    """Which training rows come from a natural corpus."""
     held_out: HeldOut
     marked: dict[str, list[int]]
     """The abusive characters of those training texts that a corpus marks."""
@@ -55,8 +58,8 @@ class _Rows:
 
 
 def text_key(text: str) -> str:
-    """Equal for texts that differ only in letter case and spacing."""
-    return " ".join(text.casefold().split())
+    """Equal for texts that differ only in letter case, spacing and how accents are encoded."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def assemble(recipe: Recipe, leave_out: Iterable[str] = ()) -> Dataset:
@@ -90,6 +93,7 @@ def assemble(recipe: Recipe, leave_out: Iterable[str] = ()) -> Dataset:
             np.array([row.targets for row in training]),
             np.array([row.weight for row in training], np.float32),
         ),
+        np.array([row.natural_weight > 0 for row in training]),
         HeldOut(
             [row.text for row in held],
             np.array([row.targets for row in held]),

@@ -54,6 +54,8 @@ class MemberRecipe(Schema):
     network: NetworkSettings | None = None
     teachers: tuple[str, ...] = ()
     """Earlier members whose scores this one learns from, as well as from the labels."""
+    other_rows: PositiveFloat = 1
+    """A factor on the weights of copies, and of rows whose corpus is not natural."""
 
     @model_validator(mode="after")
     def _settings_fit_the_model(self) -> Self:

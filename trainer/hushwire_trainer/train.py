@@ -50,12 +50,18 @@ def train(recipe: Recipe, folder: Path, leave_out: Iterable[str] = ()) -> None:
         _add_vocabulary(recipe, dataset, job)
         checkpoints.save(VOCABULARY)
     lessons: dict[str, Floats] = {}
+    natural = np.pad(dataset.natural, (0, len(examples.texts) - len(dataset.natural)))
     for name, member in recipe.members.items():
         started = monotonic()
         if checkpoints.restore(name, [member], after=[VOCABULARY, *member.teachers]):
             _say(f"{name}: kept from an earlier start.")
             continue
-        job.parts[name] = _fit(name, member, _taught(job, member.teachers, lessons))
+        lesson = replace(
+            examples,
+            targets=_targets(job, member.teachers, lessons),
+            weights=examples.weights * np.where(natural, 1, member.other_rows).astype(np.float32),
+        )
+        job.parts[name] = _fit(name, member, replace(job, examples=lesson))
         checkpoints.save(name)
         _say(f"{name}: fitted in {monotonic() - started:.0f} s.")
 
@@ -87,17 +93,16 @@ def _add_vocabulary(recipe: Recipe, dataset: Dataset, job: Job) -> None:
         job.parts[VECTORS] = vectors.save(vectors.quantise(matrix), job.folder, VECTORS)
 
 
-def _taught(job: Job, teachers: tuple[str, ...], lessons: dict[str, Floats]) -> Job:
-    """The job with its labels moved towards the teachers' scores, which also fill in unknowns."""
+def _targets(job: Job, teachers: tuple[str, ...], lessons: dict[str, Floats]) -> Floats:
+    """The labels, moved towards the teachers' scores, which also fill in unknown ones."""
     if not teachers:
-        return job
+        return job.examples.targets
     for teacher in teachers:
         if teacher not in lessons:
             member = original(job.parts[teacher], job.shelf)
             lessons[teacher] = expit(member.margins(Batch(job.examples.texts)))
     scores, targets = np.mean([lessons[name] for name in teachers], axis=0), job.examples.targets
-    mixed = np.where(np.isnan(targets), scores, targets + _TEACHERS_SHARE * (scores - targets))
-    return replace(job, examples=replace(job.examples, targets=mixed))
+    return np.where(np.isnan(targets), scores, targets + _TEACHERS_SHARE * (scores - targets))
 
 
 def _fit(name: str, member: MemberRecipe, job: Job) -> Part:

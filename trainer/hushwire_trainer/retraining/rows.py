@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 
@@ -66,9 +65,9 @@ class Rows:
         kept = [row for row in filed if row.id not in self._decisions.latest]
         self._left_out["decided again on the topic"] = len(filed) - len(kept)
         offered = len(kept) + len(decided := list(self._decided()))
-        test_ids, test_keys = {r.id for r in tested}, {_key(r.text) for r in tested}
+        test_ids, test_keys = {r.id for r in tested}, {text_key(r.text) for r in tested}
         kept += [row for row in decided if row.id not in test_ids]
-        kept = [row for row in kept if _key(row.text) not in test_keys]
+        kept = [row for row in kept if text_key(row.text) not in test_keys]
         self._left_out["also in the test set"] = offered - len(kept)
 
         if (markup := settings.model.text_format) != "plain":
@@ -147,10 +146,6 @@ class Rows:
                 f"the test set has {abusive} abusive and {clean} clean comments. It needs at least "
                 f"{_FEWEST_TEST_ROWS} of each to tell a worse model from noise."
             )
-
-
-def _key(text: str) -> str:
-    return text_key(normalize("NFC", text))
 
 
 def _id(cell: str) -> str:

@@ -32,4 +32,4 @@ def kernel(function: F) -> F:
 
 def step(function: F) -> F:
     """For functions that only kernels call. They may not allocate, and so count no references."""
-    return cast(F, register_jitable(_nrt=False, error_model="numpy")(function))
+    return cast(F, register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function))

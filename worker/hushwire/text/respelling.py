@@ -42,7 +42,7 @@ _DROP = 20
 _DROP_DIGIT = 35
 _NEXT_WORD = 12
 _SEAM = 35  # Between a word and unread glyphs.
-_CHEAPEST_WORD = 50
+_USUAL_WORD = 85
 _LONG_WORD = 6
 _INFINITE = 2**31 - 1
 # Masks make the search branch. These budgets keep it linear in the length of the text.
@@ -190,5 +190,5 @@ def respell(
         # Only a long word is worth picking out of unread glyphs.
         if at > first and path[at, WORD] == UNKNOWN and end - at < _LONG_WORD:
             continue
-        if total + _CHEAPEST_WORD < min(all_unread, path[end, TOTAL]):
+        if total + _USUAL_WORD < all_unread and total < path[end, TOTAL] - _NEXT_WORD:
             steps = _try_words(trie, glyphs, at, end, path, stack, steps + _STEPS_PER_GLYPH)
