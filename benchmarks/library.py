@@ -91,7 +91,7 @@ def processes(texts: list[str]) -> str:
 
 
 def start_up(presets: list[str]) -> str:
-    peak = "import resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)"
+    memory = "import psutil; print(psutil.Process().memory_info().rss // 10**6)"
     commands = {
         "`hushwire --help`": "from hushwire.cli import build_app; "
         "build_app()(['--help'], standalone_mode=False)",
@@ -106,7 +106,7 @@ def start_up(presets: list[str]) -> str:
         seconds = []
         for _ in range(5):
             began = time.monotonic()
-            said = subprocess.check_output([sys.executable, "-c", f"{code}; {peak}"], text=True)
+            said = subprocess.check_output([sys.executable, "-c", f"{code}; {memory}"], text=True)
             seconds.append(time.monotonic() - began)
         rows.append([name, f"{statistics.median(seconds):.2f}", said.split()[-1]])
-    return markdown_table(["From a new process", "Seconds", "Peak MB"], rows)
+    return markdown_table(["From a new process", "Seconds", "Resident MB"], rows)

@@ -4,12 +4,13 @@ import json
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import cycle, islice
 
 import numpy as np
 import psutil
 from confluent_kafka import Consumer, Producer
+from kafka.errors import RetriableError
 
 from hushwire.sandbox.broker import LocalBroker
 from hushwire_export.measuring import markdown_table
@@ -28,7 +29,9 @@ def _rate(rig: Rig, worker: InProcess, group: str) -> float:
     with rig.admin() as admin:
         while not marks or (marks[-1][0] < _BACKLOG and marks[-1][1] < marks[0][1] + _MOST_SECONDS):
             assert worker.process.poll() is None, worker.err
-            done = sum(at.offset for at in admin.list_group_offsets(group)[group].values())
+            done = 0
+            with suppress(RetriableError):  # A new broker has no coordinator yet.
+                done = sum(at.offset for at in admin.list_group_offsets(group)[group].values())
             if done > (marks[-1][0] if marks else 0):
                 marks.append((done, sum(process.cpu_times()[:2])))
             time.sleep(0.02)

@@ -102,7 +102,8 @@ def _targets(job: Job, teachers: tuple[str, ...], lessons: dict[str, Floats]) ->
             member = original(job.parts[teacher], job.shelf)
             lessons[teacher] = expit(member.margins(Batch(job.examples.texts)))
     scores, targets = np.mean([lessons[name] for name in teachers], axis=0), job.examples.targets
-    return np.where(np.isnan(targets), scores, targets + _TEACHERS_SHARE * (scores - targets))
+    moved = targets + _TEACHERS_SHARE * (scores - targets)
+    return np.asarray(np.where(np.isnan(targets), scores, moved))
 
 
 def _fit(name: str, member: MemberRecipe, job: Job) -> Part:

@@ -19,7 +19,7 @@ class Work:
     """What judging a batch took, for metrics."""
 
     settled: list[int]
-    """Comments whose scores came from each stage of the cascade; the last is the full blend."""
+    """Comments, or windows of long ones, that each stage settled; the last is the full blend."""
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     words: int = 0
     unknown_words: int = 0

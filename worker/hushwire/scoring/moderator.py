@@ -12,8 +12,9 @@ from pydantic import ValidationError
 
 from hushwire.arrays import Bools, Floats, Indices
 from hushwire.bundle.bundle import Bundle
-from hushwire.bundle.manifest import BLAME, Manifest
+from hushwire.bundle.manifest import BLAME, VOCABULARY, Manifest
 from hushwire.bundle.parts import Device
+from hushwire.bundle.word_table import WINDOW
 from hushwire.errors import HushwireError, explain
 from hushwire.scoring.cascade import Cascade, Work
 from hushwire.scoring.ensemble import Ensemble
@@ -41,6 +42,8 @@ class Moderator:
         self.preset, ensemble = _choose_ensemble(self.manifest, settings)
         scorers = {name: bundle.scorer(name) for name in ensemble.member_names}
         self._cascade = Cascade(ensemble, self.labels, scorers)
+        parts = [self.manifest.parts[name] for name in scorers]
+        self._by_window = all(part.uses.get("pipeline") == VOCABULARY for part in parts)
         self._markup = None if settings.text_format == "plain" else settings.text_format
         self._vocabulary = bundle.vocabulary
         self._blame = bundle.shelf.get(BLAME)
@@ -88,7 +91,7 @@ class Moderator:
         matrix = self._empty_scores(len(seen))
         for first in range(0, len(seen), _BATCH):
             rows = slice(first, first + _BATCH)
-            matrix[rows] = self._cascade.scores(Batch(seen[rows]), work)
+            matrix[rows] = self._score(Batch(seen[rows]), work)
         index = getattr(texts, "index", None)
         return Scores(self.labels, matrix, None if callable(index) else index)
 
@@ -124,6 +127,15 @@ class Moderator:
                 texts[row] = blank(texts[row], [match[:2] for match in matches])
         return texts
 
+    def _score(self, batch: Batch, work: Work) -> Floats:
+        """Window by window where members allow, so that only a doubtful passage goes on."""
+        if not self._by_window:
+            return self._cascade.scores(batch, work)
+        return batch.shared(self._vocabulary.tokens).worst_window(
+            WINDOW,
+            lambda windows: self._cascade.scores(Batch.of_tokens(self._vocabulary, windows), work),
+        )
+
     def _empty_scores(self, count: int) -> Floats:
         return np.empty((count, len(self.labels)), np.float32, order="F")
 
@@ -137,7 +149,7 @@ class Moderator:
             rows = slice(first, first + _BATCH)
             batch = Batch(seen[rows])
             unreadable[rows] = self._read(batch, work)
-            matrix[rows] = self._cascade.scores(batch, work)
+            matrix[rows] = self._score(batch, work)
         actions, crossed = self._rulebook.decide(matrix, unreadable, blocked, rules)
         return Verdicts(
             Scores(self.labels, matrix),

@@ -68,7 +68,7 @@ STEP_SECONDS = Metric(
 SETTLED = Metric(
     "hushwire_settled_comments_total",
     "counter",
-    "Comments that each stage of the cascade settled, counting from 1.",
+    "Comments, or windows of long ones, that each stage of the cascade settled, from 1.",
     ("stage",),
 )
 SCORE = Metric(

@@ -16,6 +16,13 @@ class Batch:
         self.texts = texts
         self._shared: dict[object, Any] = {}
 
+    @classmethod
+    def of_tokens(cls, pipeline: "Pipeline", tokens: Tokens) -> "Batch":
+        """Rows that have no text of their own, for members that read only through `pipeline`."""
+        batch = cls([""] * len(tokens))
+        batch._shared[pipeline.tokens] = tokens
+        return batch
+
     def __len__(self) -> int:
         return len(self.texts)
 
