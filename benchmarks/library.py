@@ -97,7 +97,7 @@ def start_up(presets: list[str]) -> str:
         "build_app()(['--help'], standalone_mode=False)",
         **{
             f"First verdict, `{preset}`": "from hushwire import Moderator; "
-            f"Moderator.load(preset={preset!r}).check('you idiot')"
+            f"(kept := Moderator.load(preset={preset!r})).check('you idiot')"
             for preset in presets
         },
     }

@@ -64,7 +64,8 @@ def main(
             )
         ),
         "http": lambda: "\n".join(
-            f"{preset}\n\n" + _module("server", test, "--preset", preset, "--rate", rate)
+            f"{preset}\n\n"
+            + _module("server", test, "--preset", preset, "--rate", rate, "--seconds", 4)
             for preset, rate in zip(PRESETS, (2000, 2000, 500), strict=True)
         ),
         "networks": lambda: _served(train, vectors, texts),

@@ -19,6 +19,7 @@ from tests.stream.rig import ABUSE, MODES, InProcess, Rig, comment, eventually
 _PARTITIONS = 4
 _BACKLOG = 800_000
 _MOST_SECONDS = 10
+_WARM_UP_SECONDS = 8  # For the broker's JVM.
 _DEFAULTS = {"consumer": {}}
 """In place of the tests' impatient settings."""
 
@@ -65,8 +66,8 @@ def throughput(broker: LocalBroker, texts: list[str], presets: list[str]) -> str
 
 def _delays(rig: Rig, texts: list[str], per_second: int, seconds: int) -> Iterator[float]:
     """From when a comment was due to be produced until a consumer has read its verdict."""
-    servers = {"bootstrap.servers": rig.address}
-    producer = Producer(servers | {"linger.ms": 0})
+    servers = {"bootstrap.servers": rig.address, "socket.nagle.disable": True}
+    producer = Producer(servers | {"linger.ms": 5})
     consumer = Consumer(servers | {"group.id": uuid.uuid4().hex, "auto.offset.reset": "earliest"})
     consumer.subscribe([rig.flagged])
     producer.produce(rig.input, comment(None, ABUSE))
@@ -80,7 +81,8 @@ def _delays(rig: Rig, texts: list[str], per_second: int, seconds: int) -> Iterat
             sent += 1
         producer.poll(0)
         for message in consumer.consume(100, 0.001):
-            yield time.monotonic() - json.loads(message.value())["id"]
+            if (due := json.loads(message.value())["id"]) > began + _WARM_UP_SECONDS:
+                yield time.monotonic() - due
     consumer.close()
 
 
@@ -90,6 +92,6 @@ def latency(broker: LocalBroker, texts: list[str], per_second: int = 1000) -> st
         with closing(Rig(broker.address, mode, _PARTITIONS)) as rig:
             worker = rig.launch("run", kafka=_DEFAULTS, model={"preset": "balanced"})
             eventually(lambda worker=worker: worker.get("/readyz")[0] == 200)
-            delays = 1000 * np.array(list(_delays(rig, texts, per_second, seconds=15)))
+            delays = 1000 * np.array(list(_delays(rig, texts, per_second, seconds=20)))
             rows.append([mode, len(delays), *(f"{np.percentile(delays, p):.0f}" for p in (50, 99))])
     return markdown_table([f"At {per_second:,} a second", "Flagged", "p50, ms", "p99, ms"], rows)
