@@ -48,6 +48,7 @@ def main(
     presets: Annotated[str, typer.Option(help="Ours to time.")] = "fast,balanced,accurate",
     bundle: Annotated[Path | None, typer.Option(help="In place of the shipped one.")] = None,
     cache: Annotated[Path, typer.Option(help="Keeps the peers' models.")] = _CACHE,
+    chart: Annotated[Path | None, typer.Option(help="Draw ROC-AUC against speed here.")] = None,
 ) -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
@@ -90,6 +91,23 @@ def main(
     for own in ours:
         ratios = (f"{steady[own] / steady[p]:.1f} ({first[own] / first[p]:.1f})" for p in peers)
         print(f"| {own.name} | {' | '.join(ratios)} |")
+    if chart:
+        _draw(chart, {each.name: (steady[each], auc[each], each in ours) for each in everyone})
+
+
+def _draw(path: Path, points: dict[str, tuple[float, float, bool]]) -> None:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    axes = Figure((7.5, 4), layout="constrained").subplots()
+    for place, (name, (speed, auc, own)) in enumerate(points.items()):
+        axes.scatter(speed, auc, color="#4f46e5" if own else "#6b7280")
+        above = 8 if own or place % 2 else -15  # The two forms of fastText lie side by side.
+        axes.annotate(name, (speed, auc), (0, above), textcoords="offset points", ha="center")
+    axes.set(xscale="log", xlabel="Comments per CPU-second", ylabel="ROC-AUC")
+    axes.margins(0.2, 0.15)
+    with rc_context({"svg.fonttype": "none"}):
+        axes.figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
 
 def _processor() -> str:
