@@ -105,7 +105,7 @@ def _draw(path: Path, points: dict[str, tuple[float, float, bool]]) -> None:
         above = 8 if own or place % 2 else -15  # The two forms of fastText lie side by side.
         axes.annotate(name, (speed, auc), (0, above), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="Comments per CPU-second", ylabel="ROC-AUC")
-    axes.margins(0.2, 0.15)
+    axes.margins(0.3, 0.15)
     with rc_context({"svg.fonttype": "none"}):
         axes.figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
