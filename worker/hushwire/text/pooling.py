@@ -3,7 +3,7 @@
 import numpy as np
 
 from hushwire.arrays import Floats, Ids, Indices
-from hushwire.text.compiled import kernel
+from hushwire.text.compiled import kernel, largest
 
 SMOOTHING = 3.0
 """Added to a comment's number of distinct words, so that one word alone is not a certainty."""
@@ -21,7 +21,7 @@ def pool(ids: Ids, starts: Indices, lengths: Indices, table: Floats) -> tuple[Fl
     sums = np.empty((table.shape[1], len(starts)), np.float32)
     peaks = np.empty(len(starts), np.float32)
     last_seen = np.full(len(table), -1, np.int32)
-    distinct = np.empty(lengths.max() + 1 if len(lengths) else 1, np.uint32)
+    distinct = np.empty(largest(lengths) + 1, np.uint32)
     last = table.shape[1] - 1
     for row in range(len(starts)):
         heat = peak = np.float32(0)
