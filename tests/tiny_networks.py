@@ -46,11 +46,13 @@ def random_network(encoder):
     from hushwire_trainer.networks.architectures import build_network
     from hushwire_trainer.networks.settings import NetworkSettings
 
-    output = "sigmoid" if encoder == "bigru_max" else "softmax"
-    settings = NetworkSettings(encoder=encoder, units=5, hidden=7, output=output)
+    # Eight units are the fewest that the Bi-GRU's kernel takes.
+    output, units = ("sigmoid", 8) if encoder == "bigru_max" else ("softmax", 5)
+    settings = NetworkSettings(encoder=encoder, units=units, hidden=7, output=output)
     model = build_network(settings, WIDTH, LABELS)
     random = np.random.default_rng(2)
-    model.set_weights([random.normal(0, 0.5, weight.shape) for weight in model.weights])
+    precision = np.float16 if encoder in ("bigru_max", "cnn") else np.float32
+    model.set_weights([random.normal(0, 0.5, w.shape).astype(precision) for w in model.weights])
     return model, settings
 
 

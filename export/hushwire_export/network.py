@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import keras
 import numpy as np
@@ -14,9 +14,17 @@ from onnx import TensorProto, helper
 from hushwire.arrays import Floats, Ids
 from hushwire.bundle.chunks import Network, in_chunks
 from hushwire.bundle.parts import Member, Part, Shelf
+from hushwire.bundle.recurrence import FOLDED_UNITS
 from hushwire.text.tokens import PADDING
-from hushwire_export.keras_layout import split
-from hushwire_export.onnx_readers import Graph, folded_convolution, rectified, recurrence
+from hushwire_export.keras_layout import directions, split
+from hushwire_export.onnx_readers import (
+    Graph,
+    as_one_word,
+    compact,
+    folded_convolution,
+    rectified,
+    recurrence,
+)
 
 OPSET = 17
 CHUNK_WORDS = 8192
@@ -25,31 +33,37 @@ CHUNK_WORDS = 8192
 def convert(part: Part, shelf: Shelf, folder: Path) -> Part:
     """Write the network into the bundle `folder`. The parts that it uses are not copied.
 
-    `onnx` is the whole network. A CNN also has `head`, the layers after its max-pooling. `weights`
-    holds plain arrays in Keras's order: the worker folds a convolution from them, and the trainer
-    rebuilds the model to adapt it.
+    `onnx` is the whole network. A CNN or a small `bigru_max` also has `head`, the layers after its
+    max-pooling. `weights` holds plain arrays in Keras's order: the worker folds the first layer
+    from them, and the trainer rebuilds the model to adapt it.
     """
     source = shelf.path(part, "keras")
     model = keras.saving.load_model(source)
     files = {"onnx": f"{source.stem}.onnx", "weights": f"{source.stem}.weights.npz"}
-    np.savez(folder / files["weights"], *model.get_weights())
+    np.savez(folder / files["weights"], *map(compact, model.get_weights()))
     reader, head = split(model)
     call = _function(head)
     rest, _ = tf2onnx.convert.from_function(call, call.input_signature, opset=OPSET)
     labels = head.output.shape[1]
 
-    whole = Graph()
+    whole, short = Graph(), Graph()
     ids = whole.input("ids", TensorProto.INT32, ["rows", "steps"])
     if isinstance(reader, keras.layers.Conv1D):
         given = [rectified(whole, folded_convolution(whole, ids, reader), reader)]
-        files["head"], short = f"{source.stem}.head.onnx", Graph()
         pooled = short.input("pooled", TensorProto.FLOAT, ["rows", reader.filters])
-        _save(short, [rectified(short, pooled, reader)], rest, labels, folder / files["head"])
+        after_pooling = [rectified(short, pooled, reader)]
     else:
         given = [recurrence(whole, ids, reader)]
         if reader.return_sequences:
             given.append(whole.add("Cast", ids, to=TensorProto.BOOL))
+        units = directions(reader)[0].units
+        settings = cast(dict[str, object], part.options["settings"])
+        if settings["encoder"] == "bigru_max" and units in FOLDED_UNITS:
+            after_pooling = as_one_word(short, 2 * units)
     _save(whole, given, rest, labels, folder / files["onnx"])
+    if short.inputs:
+        files["head"] = f"{source.stem}.head.onnx"
+        _save(short, after_pooling, rest, labels, folder / files["head"])
     return part.model_copy(update={"files": files})
 
 

@@ -19,6 +19,14 @@ GATE_ORDER = {"GRU": [0, 1, 2], "LSTM": [0, 3, 1, 2]}
 """Where each of ONNX's gates lies in Keras's weights."""
 
 
+def compact(array: np.ndarray) -> np.ndarray:
+    """Weights in half precision, if that loses nothing."""
+    if array.dtype != np.float32 or array.ndim < 2:
+        return array
+    halved = array.astype(np.float16)
+    return halved if np.array_equal(halved, array) else array
+
+
 class Graph:
     """Nodes and inputs in the making. Values are known by name."""
 
@@ -33,16 +41,18 @@ class Graph:
 
     def add(self, op: str, *inputs: object, outputs: int = 1, **attributes: Any) -> str:
         """Add a node and name its last output. Inputs that are not names become constants."""
-        name = f"reader/{op}_{len(self.nodes)}"
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        name = f"reader/{op}_{len(self.nodes)}"
         results = [""] * (outputs - 1) + [name]
         self.nodes.append(helper.make_node(op, names, results, name, **attributes))
         return name
 
     def _constant(self, value: object) -> str:
         name = f"reader/constant_{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
-        return name
+        array = np.asarray(value)
+        stored = compact(array)
+        self.constants.append(numpy_helper.from_array(stored, name))
+        return name if stored is array else self.add("Cast", name, to=TensorProto.FLOAT)
 
 
 def folded_convolution(graph: Graph, ids: str, layer: keras.Layer) -> str:
@@ -64,6 +74,13 @@ def rectified(graph: Graph, pooled: str, layer: keras.Layer) -> str:
     """A convolution's bias and ReLU, which can wait until after max-pooling."""
     _, bias = layer.get_weights()
     return graph.add("Relu", graph.add("Add", pooled, bias))
+
+
+def as_one_word(graph: Graph, width: int) -> list[str]:
+    """States that are max-pooled already, and a mask, for a head that would pool them itself."""
+    pooled = graph.input("pooled", TensorProto.FLOAT, ["rows", width])
+    present = graph.add("Greater", graph.add("ReduceMax", pooled, axes=[1]), np.float32(-2))
+    return [graph.add("Unsqueeze", pooled, [1]), present]
 
 
 def recurrence(graph: Graph, ids: str, layer: keras.Layer) -> str:

@@ -3,8 +3,10 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numba
+import numpy as np
 import pytest
 
 from hushwire import HushwireError, Moderator
@@ -47,6 +49,17 @@ def test_damage_is_found_on_loading(copy, damage, message):
         Moderator.load(copy)
 
 
+def test_a_bundle_of_format_1_scores_as_it_did_when_it_was_written():
+    then = {
+        "YOU NUMPTY WAZZOCK": [0.97366, 0.76952],
+        "thhe pagge needs moore": [0.00976, 0.01029],
+        "youarerightaboutthepillockandxqzmore": [0.95399, 0.22393],
+        "thump the w4zz0ck": [0.89493, 0.78626],
+    }
+    now = Moderator.load(Path(__file__).parent / "format_1", preset="both").score(list(then))
+    np.testing.assert_allclose(now.matrix, list(then.values()), atol=1e-4)
+
+
 def test_arithmetic_that_has_changed_is_caught_by_the_probes(copy):
     edit(copy, lambda manifest: manifest["members"]["table"].update(slopes=[0.5] * 6))
     with pytest.raises(HushwireError, match=r'member "table" .* is off by .* probe texts'):
@@ -59,6 +72,13 @@ def test_serving_imports_nothing_from_the_train_extra():
         "print({'tensorflow', 'keras', 'onnx', 'sklearn', 'hushwire_trainer'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_loading_compiled_kernels_does_not_start_the_compiler():
+    script = "import sys, hushwire; hushwire.Moderator.load().check('you moron ' * 200);"
+    script += "print({'scipy.linalg', 'numba.np.arraymath'} & set(sys.modules))"
+    said = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
+    assert said[1] == "set()\n"
 
 
 def test_loading_a_model_leaves_no_telemetry(tmp_path):

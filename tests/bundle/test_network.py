@@ -135,6 +135,13 @@ def test_kernel_never_reads_outside_its_table(row):
         pool(tokens.ids, tokens.starts, tokens.lengths, fold(TABLE, KERNEL))
 
 
+@pytest.mark.parametrize("row", [[WORDS], [1, -1]])
+def test_the_recurrent_kernel_never_reads_outside_its_table(row, tmp_path_factory):
+    member = exported("bigru_max", tmp_path_factory.getbasetemp())[1].get("net")
+    with pytest.raises(IndexError, match="outside the table"):
+        member.margins(batch_of([row]))
+
+
 def test_serving_imports_neither_tensorflow_nor_onnx():
     code = "import sys, hushwire.bundle.network; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -7,8 +7,6 @@ from hushwire.bundle.vectors import VectorTable
 from hushwire.text.compiled import kernel
 from hushwire.text.tokens import PADDING
 
-BLOCK = 1024
-"""Words folded at once, so that the whole table of vectors is never held as floats."""
 NEVER = -1e30
 
 
@@ -17,12 +15,7 @@ def fold(table: VectorTable, weights: Floats) -> Floats:
 
     On a place, `PADDING` sinks the sum, so that max-pooling a padded row needs no mask.
     """
-    side_by_side = np.concatenate(weights, axis=1)
-    taps = np.empty((len(table), side_by_side.shape[1]), np.float32)
-    for first in range(0, len(table), BLOCK):
-        words = slice(first, first + BLOCK)
-        np.matmul(table.rows(words), side_by_side, out=taps[words])
-    folded = taps.reshape(len(table), 3, weights.shape[2])
+    folded = table.times(np.concatenate(weights, axis=1)).reshape(len(table), 3, weights.shape[2])
     folded[PADDING, 1] = NEVER
     return folded
 

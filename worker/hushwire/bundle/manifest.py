@@ -9,7 +9,7 @@ from hushwire.bundle.parts import Part
 from hushwire.schema import Schema
 from hushwire.scoring.ensemble import Ensemble
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 VOCABULARY = "vocabulary"
 BLAME = "blame"
@@ -40,7 +40,7 @@ class Source(Schema):
 
 
 class Manifest(Schema):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     name: str
     version: str
     labels: tuple[str, ...] = Field(min_length=1)

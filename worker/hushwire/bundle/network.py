@@ -1,11 +1,13 @@
 """Runs an exported network on ONNX Runtime.
 
 A graph takes word ids, and as further inputs the big tables that its file leaves out: either the
-shared vectors, or a convolution folded over them. On a CPU a kernel makes a convolution's look-ups,
-ten times as fast as `Gather` nodes do, and ONNX Runtime runs the layers after them.
+shared vectors, or a convolution folded over them. On a CPU, kernels run the first layer of a CNN
+or a small Bi-GRU, several times as fast, and ONNX Runtime runs the layers after it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from hushwire.bundle.chunks import Network, in_chunks
 from hushwire.bundle.device import is_out_of_memory, open_session
 from hushwire.bundle.folding import fold, pool
 from hushwire.bundle.parts import Member, Part, Shelf
+from hushwire.bundle.recurrence import Recurrence
 from hushwire.bundle.vectors import VectorTable
 from hushwire.errors import HushwireError
 from hushwire.text.tokens import Tokens
@@ -55,15 +58,14 @@ class Graph:
 
 @dataclass(frozen=True)
 class Folded:
-    """A convolution on the CPU. Rows are read where they lie, with no sorting or padding."""
+    """A first layer in a kernel. Rows are read where they lie, with no sorting or padding."""
 
-    taps: Floats
+    pool: Callable[[Tokens], Floats]
     head: Any
 
     def read(self, tokens: Tokens) -> Floats:
         if len(tokens) <= POOLED_ROWS:
-            pooled = pool(tokens.ids, tokens.starts, tokens.lengths, self.taps)
-            return np.asarray(self.head.run(["margins"], {"pooled": pooled})[0])
+            return np.asarray(self.head.run(["margins"], {"pooled": self.pool(tokens)})[0])
         chunks = np.array_split(np.arange(len(tokens)), -(-len(tokens) // POOLED_ROWS))
         return np.concatenate([self.read(tokens.take(rows)) for rows in chunks])
 
@@ -72,15 +74,22 @@ def load(part: Part, shelf: Shelf) -> Member:
     table: VectorTable = shelf.get(part.uses["vectors"])
     tables: dict[str, Any] = {"codes": table.codes, "scales": table.scales[:, None]}
     if "head" in part.files:
-        with np.load(shelf.path(part, "weights")) as weights:
-            taps = fold(table, weights["arr_0"])
+        with np.load(shelf.path(part, "weights")) as stored:
+            weights = [array.astype(np.float32) for array in stored.values()]
+        taps = fold(table, weights[0]) if weights[0].ndim == 3 else None
         if shelf.device == "cpu":
+            pooling = Recurrence.fold(table, weights).pool if taps is None else partial(_pool, taps)
             # So small a graph would only lose time to more threads.
             head = open_session(shelf.path(part, "head"), "cpu", threads=1)
-            return Network.of(part, shelf, Folded(taps, head).read)
-        tables = {f"tap{tap}": np.ascontiguousarray(taps[:, tap]) for tap in range(taps.shape[1])}
+            return Network.of(part, shelf, Folded(pooling, head).read)
+        if taps is not None:
+            tables = {f"tap{tap}": np.ascontiguousarray(taps[:, tap]) for tap in range(3)}
     session = open_session(shelf.path(part, "onnx"), shelf.device, shelf.threads)
     if shelf.device == "cpu":
         return Network.of(part, shelf, Graph(session, tables, CPU_WORDS).read)
     on_gpu = {name: OrtValue.ortvalue_from_numpy(rows, "cuda") for name, rows in tables.items()}
     return Network.of(part, shelf, Graph(session, on_gpu, GPU_WORDS).read)
+
+
+def _pool(taps: Floats, tokens: Tokens) -> Floats:
+    return pool(tokens.ids, tokens.starts, tokens.lengths, taps)

@@ -11,6 +11,8 @@ from hushwire.bundle.parts import Part, Shelf
 from hushwire.errors import HushwireError
 from hushwire.text.tokens import PADDING
 
+_BLOCK = 1024
+
 
 @dataclass(frozen=True)
 class VectorTable:
@@ -30,6 +32,14 @@ class VectorTable:
         vectors = self.codes[ids].astype(np.float32)
         vectors *= self.scales[ids][..., None]
         return vectors
+
+    def times(self, matrix: Floats) -> Floats:
+        """Every vector times `matrix`, in blocks, so that the table is never held as floats."""
+        product = np.empty((len(self), matrix.shape[1]), np.float32)
+        for first in range(0, len(self), _BLOCK):
+            words = slice(first, first + _BLOCK)
+            np.matmul(self.rows(words), matrix, out=product[words])
+        return product
 
     def dequantised(self) -> Floats:
         return self.rows(slice(None))
