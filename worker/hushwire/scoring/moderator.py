@@ -14,10 +14,10 @@ from hushwire.arrays import Bools, Floats, Indices
 from hushwire.bundle.bundle import Bundle
 from hushwire.bundle.manifest import BLAME, VOCABULARY, Manifest
 from hushwire.bundle.parts import Device
-from hushwire.bundle.word_table import WINDOW
 from hushwire.errors import HushwireError, explain
 from hushwire.scoring.cascade import Cascade, Work
 from hushwire.scoring.ensemble import Ensemble
+from hushwire.scoring.passages import worst_passage
 from hushwire.scoring.policy import Policy
 from hushwire.scoring.readability import Readability
 from hushwire.scoring.rulebook import Matches, Rulebook
@@ -131,9 +131,12 @@ class Moderator:
         """Window by window where members allow, so that only a doubtful passage goes on."""
         if not self._by_window:
             return self._cascade.scores(batch, work)
-        return batch.shared(self._vocabulary.tokens).worst_window(
-            WINDOW,
-            lambda windows: self._cascade.scores(Batch.of_tokens(self._vocabulary, windows), work),
+        return worst_passage(
+            batch.shared(self._vocabulary.tokens),
+            self._blame,
+            lambda passages: self._cascade.scores(
+                Batch.of_tokens(self._vocabulary, passages), work
+            ),
         )
 
     def _empty_scores(self, count: int) -> Floats:
