@@ -59,7 +59,7 @@ def growth(texts: list[str], presets: list[str]) -> str:
 
 
 def against_detoxify(texts: list[str]) -> str:
-    peer = Scorer("Detoxify", transformer.detoxify())
+    peer = Scorer("Detoxify", transformer.Detoxify())
     slow, fast = (
         _median_rates([peer], texts[:64])[0],
         _median_rates([scorers.hushwire("accurate")], texts[:64] * 16)[0],

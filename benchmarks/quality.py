@@ -151,7 +151,7 @@ def main(
     profanity = scorers.alt_profanity_check()
     judges.append(peer(profanity.name, lambda texts: {"toxic": profanity.score(texts)}))
     if detoxify:
-        judges.append(peer("Detoxify", transformer.detoxify(half_precision=True), detoxify))
+        judges.append(peer("Detoxify", transformer.Detoxify(half_precision=True), detoxify))
     columns = {}
     for judge in judges:
         print(f"Measuring {judge.name}.", file=sys.stderr)

@@ -1,31 +1,39 @@
 """Detoxify's model, `unitary/toxic-bert`. It needs the `detoxify` dependency group."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from hushwire.bundle.chunks import by_length
+
 _MODEL = "unitary/toxic-bert"
-_BATCH = 8
+_BATCH_TOKENS = 1024
 
 
-def detoxify(half_precision: bool = False) -> Callable[[list[str]], dict[str, np.ndarray]]:
-    """As Detoxify runs it, cut off at 512 tokens, but in faster batches of like length."""
-    import torch
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+class Detoxify:
+    """As Detoxify runs it, on one thread, but in faster batches of like length."""
 
-    torch.set_num_threads(1)
-    tokenizer = AutoTokenizer.from_pretrained(_MODEL)
-    model = AutoModelForSequenceClassification.from_pretrained(_MODEL).eval()
-    model = model.to(torch.bfloat16) if half_precision else model
+    def __init__(self, half_precision: bool = False) -> None:
+        import torch
+        from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-    @torch.inference_mode()
-    def score(texts: list[str]) -> dict[str, np.ndarray]:
-        ids = tokenizer(texts, truncation=True)["input_ids"]
-        order = np.argsort([len(row) for row in ids])
-        scores = np.empty((len(texts), model.config.num_labels))
-        for rows in np.split(order, range(_BATCH, len(order), _BATCH)):
-            inputs = tokenizer.pad({"input_ids": [ids[row] for row in rows]}, return_tensors="pt")
-            scores[rows] = model(**inputs).logits.float().sigmoid().numpy()
-        return {label: scores[:, column] for column, label in model.config.id2label.items()}
+        torch.set_num_threads(1)
+        self._tokenizer = AutoTokenizer.from_pretrained(_MODEL)
+        model = AutoModelForSequenceClassification.from_pretrained(_MODEL).eval()
+        self._model = model.to(torch.bfloat16 if half_precision else torch.float32)
+        self._model.requires_grad_(False)
 
-    return score
+    def __call__(self, texts: list[str], tokens: int = 512) -> dict[str, np.ndarray]:
+        scores, _ = self.read(texts, tokens)
+        return {label: scores[:, column] for column, label in self._model.config.id2label.items()}
+
+    def read(self, texts: list[str], tokens: int = 512) -> tuple[np.ndarray, np.ndarray]:
+        """The scores of each text's first `tokens`, and the last state that they are made from."""
+        ids = self._tokenizer(texts, truncation=True, max_length=tokens)["input_ids"]
+        config = self._model.config
+        scores = np.empty((len(texts), config.num_labels))
+        states = np.empty((len(texts), config.hidden_size), np.float32)
+        for rows in by_length(np.array([len(row) for row in ids]), _BATCH_TOKENS):
+            inputs = self._tokenizer.pad({"input_ids": [ids[r] for r in rows]}, return_tensors="pt")
+            output = self._model(**inputs, output_hidden_states=True)
+            scores[rows] = output.logits.float().sigmoid().numpy()
+            states[rows] = output.hidden_states[-1][:, 0].float().numpy()
+        return scores, states

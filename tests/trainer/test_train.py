@@ -8,12 +8,15 @@ import numpy as np
 import pytest
 
 from hushwire import HushwireError, Moderator
+from hushwire.bundle.bundle import Bundle
 from hushwire_export import word_table
 from hushwire_export.export import export
 from hushwire_export.run import read_run
 from hushwire_trainer.corpora import read_corpus
 from hushwire_trainer.evaluation import evaluate
-from hushwire_trainer.recipe import read_recipe
+from hushwire_trainer.job import Examples
+from hushwire_trainer.lessons import with_lessons
+from hushwire_trainer.recipe import Lessons, read_recipe
 from hushwire_trainer.train import train
 
 PLAIN = ["the", "page", "needs", "more", "sources", "and", "you", "are", "right", "about"]
@@ -23,8 +26,9 @@ RECIPE = """
 name = "tiny"
 labels = ["rude", "menace"]
 default_preset = "quick"
-vocabulary = { vectors = "own", width = 8 }
-vectors = { own = "words.vec" }
+vocabulary = { vectors = "own", width = 8, extra = "hints" }
+vectors = { hints = "hints.vec", own = "words.vec" }
+lessons = { path = "lessons.csv", credit = "Model-labelled." }
 copies = { identity_swapped = 20, harmless_mentions = 20, buried = 20, joined = 20 }
 [[corpora]]
 paths = ["comments.csv"]
@@ -73,6 +77,8 @@ def folder(tmp_path_factory):
         for w in [*PLAIN, *RUDE, "thump"]
     ]
     (folder / "words.vec").write_text("\n".join(vectors))
+    (folder / "hints.vec").write_text("numpty 2 0\nthump 0 2")
+    write_csv(folder / "lessons.csv", [("text", "rude"), ("what a pillock", 0.9)])
     (folder / "recipe.toml").write_text(RECIPE)
     train(read_recipe(folder / "recipe.toml", None, {}), folder / "run")
     export(folder / "run", folder / "bundle")
@@ -95,6 +101,26 @@ def test_a_bundle_has_a_card_and_none_of_the_comments(folder):
     assert len(held_out.texts) == len(set(held_out.texts))
     stored = b"".join(file.read_bytes() for file in (folder / "bundle").iterdir())
     assert not any(text.encode() in stored for text in held_out.texts)
+
+
+def test_extra_vectors_follow_each_words_own_and_lessons_are_credited(folder):
+    bundle = Bundle(folder / "bundle")
+    ids = [bundle.vocabulary.words.index(word) for word in ("numpty", "thump", "page")]
+    extra = bundle.shelf.get("vectors").rows(np.array(ids))[:, 8:]
+    np.testing.assert_allclose(extra, [[2, 0], [0, 2], [0, 0]], atol=0.05)
+    assert bundle.manifest.training_data[-1].credit == "Model-labelled."
+
+
+def test_lessons_move_labels_and_add_rows_but_never_a_held_out_one(tmp_path):
+    rows = [("text", "rude", "menace"), ("OLD  row", 0.5, 0.25), ("new", 0.75, ""), ("Held", 1, 1)]
+    write_csv(tmp_path / "lessons.csv", rows)
+    targets = np.array([[1, np.nan], [0, 0]], np.float32)
+    examples = Examples(["old row", "new"], ("rude", "menace"), targets, np.ones(2, np.float32))
+    lessons = Lessons(path=tmp_path / "lessons.csv", share=0.5, weight=0.25)
+    taught, source = with_lessons(examples, 1, lessons, ["held"])
+    assert (taught.texts, source.rows) == (["old row", "new", "new"], 2)
+    np.testing.assert_array_equal(taught.targets, [[0.75, 0.25], [0, 0], [0.75, np.nan]])
+    assert taught.weights.tolist() == [1, 1, 0.25]
 
 
 def test_a_second_start_refits_only_what_changed(folder, tmp_path, capsys):
@@ -133,8 +159,9 @@ def test_a_bundle_is_never_overwritten_and_the_same_run_gives_the_same_version(f
         ("hold_out", "holdout", "corpora.0.holdout: unknown key"),
         ('members = ["net"]', 'members = ["gru"]', 'presets.quick: there is no member "gru"'),
         ('teachers = ["net"]', 'teachers = ["table"]', 'no earlier member "table"'),
-        ('own = "words.vec"', "", "Add --vectors own=PATH"),
+        (', own = "words.vec"', "", "Add --vectors own=PATH"),
         ("comments.csv", "lost.csv", "lost.csv does not exist"),
+        ("lessons.csv", "gone.csv", "gone.csv does not exist"),
         ('name = "tiny"', "name = tiny", "is not a TOML file"),
         ('"word_table"', '"forest"', "forest"),
         ("hold_out = 0.3", "hold_out = 0.002", "At least 5 of each"),

@@ -34,6 +34,17 @@ class CorpusRecipe(ReadOptions):
     """Holds the offsets of each comment's abusive characters. The first label is then 1."""
 
 
+class Lessons(ReadOptions):
+    """An outside model's scores, for training rows and for further texts."""
+
+    path: Path
+    credit: str = ""
+    share: float = Field(0.4, ge=0, le=1)
+    """How far a training row's labels move towards the scores."""
+    weight: PositiveFloat = 0.5
+    """Of a text that no corpus has."""
+
+
 class Copies(Schema):
     """How many altered copies of training rows to add, of each kind."""
 
@@ -73,6 +84,7 @@ class Recipe(Schema):
     vectors: dict[str, Path] = {}
     vocabulary: VocabularySettings = VocabularySettings()
     copies: Copies = Copies()
+    lessons: Lessons | None = None
     members: dict[Name, MemberRecipe] = Field(min_length=1)
     presets: dict[str, Preset] = {}
     default_preset: str | None = None
@@ -100,6 +112,12 @@ class Recipe(Schema):
             raise ValueError("calibration needs a corpus that is natural and has a hold_out")
         return self
 
+    def require_files(self) -> None:
+        files = [*self.vectors.values(), *(file for c in self.corpora for file in c.paths)]
+        for file in files + ([self.lessons.path] if self.lessons else []):
+            if not file.exists():
+                raise HushwireError(f"{file} does not exist. --data names the corpora's folder.")
+
     @property
     def ensembles(self) -> dict[str, Preset]:
         return self.presets or {"all": Preset(members=dict.fromkeys(self.members, 1.0))}
@@ -125,10 +143,10 @@ def read_recipe(path: Path, data: Path | None, vectors: Mapping[str, Path]) -> R
         for corpus in recipe.corpora
     )
     files = {name: base / file for name, file in recipe.vectors.items()} | dict(vectors)
-    wanted = recipe.vocabulary.vectors
-    if wanted is not None and wanted not in files:
-        raise HushwireError(f'{path} needs the vectors "{wanted}". Add --vectors {wanted}=PATH.')
-    for file in [*files.values(), *(file for corpus in corpora for file in corpus.paths)]:
-        if not file.exists():
-            raise HushwireError(f"{file} does not exist. --data names the corpora's folder.")
-    return recipe.model_copy(update={"corpora": corpora, "vectors": files})
+    for wanted in (recipe.vocabulary.vectors, recipe.vocabulary.extra):
+        if wanted is not None and wanted not in files:
+            advice = f"Add --vectors {wanted}=PATH."
+            raise HushwireError(f'{path} needs the vectors "{wanted}". {advice}')
+    if lessons := recipe.lessons:
+        lessons = lessons.model_copy(update={"path": base / lessons.path})
+    return recipe.model_copy(update={"corpora": corpora, "vectors": files, "lessons": lessons})

@@ -2,7 +2,7 @@
 
 import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
@@ -25,6 +25,7 @@ from hushwire_trainer.checkpoints import Checkpoints
 from hushwire_trainer.copies import with_copies
 from hushwire_trainer.dataset import Dataset, assemble
 from hushwire_trainer.job import Job
+from hushwire_trainer.lessons import moved, with_lessons
 from hushwire_trainer.networks.settings import NetworkSettings
 from hushwire_trainer.recipe import MemberRecipe, Recipe
 from hushwire_trainer.study import members as study
@@ -34,10 +35,15 @@ from hushwire_trainer.word_table import fit_word_table
 _TEACHERS_SHARE = 0.6
 
 
-def train(recipe: Recipe, folder: Path, leave_out: Iterable[str] = ()) -> None:
+def train(recipe: Recipe, folder: Path, leave_out: Collection[str] = ()) -> None:
     """Started again on the same folder, it keeps what is finished and has not changed."""
+    recipe.require_files()
     dataset = assemble(recipe, leave_out)
     examples = with_copies(dataset.training, recipe.copies, dataset.marked, recipe.seed)
+    if recipe.lessons:
+        barred = [*dataset.held_out.texts, *leave_out]
+        examples, source = with_lessons(examples, len(dataset.natural), recipe.lessons, barred)
+        dataset.sources.append(source)
     job = Job(examples, recipe.vectors, folder, recipe.seed)
     for member in recipe.members.values():
         if member.model not in ("word_table", "network"):
@@ -84,8 +90,9 @@ def _say(message: str) -> None:
 
 
 def _add_vocabulary(recipe: Recipe, dataset: Dataset, job: Job) -> None:
-    file = recipe.vectors.get(recipe.vocabulary.vectors or "")
-    words, matrix = build_vocabulary(dataset.training, recipe.vocabulary, file, recipe.seed)
+    words, matrix = build_vocabulary(
+        dataset.training, recipe.vocabulary, recipe.vectors, recipe.seed
+    )
     job.parts[VOCABULARY] = vocabulary.save(words, job.folder, VOCABULARY)
     blames = fit_blame(dataset.training, dataset.marked, words, matrix)
     job.parts[BLAME] = blame.save(blames, job.folder, BLAME)
@@ -101,9 +108,8 @@ def _targets(job: Job, teachers: tuple[str, ...], lessons: dict[str, Floats]) ->
         if teacher not in lessons:
             member = original(job.parts[teacher], job.shelf)
             lessons[teacher] = expit(member.margins(Batch(job.examples.texts)))
-    scores, targets = np.mean([lessons[name] for name in teachers], axis=0), job.examples.targets
-    moved = targets + _TEACHERS_SHARE * (scores - targets)
-    return np.asarray(np.where(np.isnan(targets), scores, moved))
+    scores = np.mean([lessons[name] for name in teachers], axis=0)
+    return moved(job.examples.targets, scores, _TEACHERS_SHARE)
 
 
 def _fit(name: str, member: MemberRecipe, job: Job) -> Part:
@@ -132,6 +138,8 @@ def _fit_network(name: str, settings: NetworkSettings, tokens: Tokens, job: Job)
         zlib.crc32(name.encode(), job.seed) % 2**31,
         after_epoch=lambda epoch, loss, _: _say(f"{name}: epoch {epoch}, loss {loss:.4f}"),
     )
+    # Export stores such weights in half the space.
+    model.set_weights([weights.astype(np.float16) for weights in model.get_weights()])
     return save_network(
         model,
         job.folder,

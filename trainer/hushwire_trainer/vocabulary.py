@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from itertools import compress
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from sklearn.linear_model import Ridge
 from hushwire.arrays import Bytes, Floats
 from hushwire.schema import Schema
 from hushwire.text import glyphs
-from hushwire.text.respelling import NEVER
-from hushwire.text.vocabulary import MARKERS, Vocabulary
+from hushwire.text.respelling import NEVER, Prices
+from hushwire.text.vocabulary import MARKERS, SHOUTING, Vocabulary
 from hushwire_trainer.glyph_table import build_glyph_table
 from hushwire_trainer.job import Examples
 from hushwire_trainer.usage import WORD, Usage
@@ -33,6 +34,8 @@ class VocabularySettings(Schema):
     size: int = Field(70_000, ge=100, le=1_000_000)
     width: int = Field(200, gt=0)
     """Wider vectors are reduced to their first principal components."""
+    extra: str | None = None
+    """The name of a second vector file, whose numbers are appended to each word's as they are."""
 
 
 def _costs(words: list[str], usage: Usage) -> Bytes:
@@ -46,29 +49,39 @@ def _costs(words: list[str], usage: Usage) -> Bytes:
 
 
 def build_vocabulary(
-    examples: Examples, settings: VocabularySettings, vectors: Path | None, seed: int
+    examples: Examples, settings: VocabularySettings, files: Mapping[str, Path], seed: int
 ) -> tuple[Vocabulary, Floats | None]:
     """The vocabulary of the training rows, and a vector for each of its ids."""
     usage = Usage(examples)
     emoji = _emoji_names()
     rare_words: list[str] = []
     matrix = None
-    if vectors is None:
+    if settings.vectors is None:
         words = [word for word, count in usage.comments.most_common(settings.size) if count > 1]
     else:
-        known = dict(zip(*read_vectors(vectors), strict=True))
+        known = dict(zip(*read_vectors(files[settings.vectors]), strict=True))
         _add_contractions(known, usage)
         words, rare_words = _choose(known, usage, settings.size)
         rows = [known[word] for word in words]
         zero = np.zeros_like(next(iter(known.values())))
         rows += [sum((_unit(known.get(w, zero)) for w in name), zero) for name in emoji.values()]
         matrix = _reduce(np.array(rows, np.float32), settings.width, seed)
+        if settings.extra is not None:
+            matrix = np.hstack([matrix, _extra(files[settings.extra], words, emoji)])
 
-    costs = np.full((len(MARKERS) + len(words) + len(emoji), 2), NEVER, np.uint8)
+    entries = [*MARKERS, *words, *emoji, SHOUTING]
+    costs = np.full((len(entries), 2), NEVER, np.uint8)
     costs[len(MARKERS) : len(MARKERS) + len(words)] = _costs(words, usage)
-    return Vocabulary(
-        [*MARKERS, *words, *emoji], costs, " ".join(rare_words), build_glyph_table()
-    ), matrix
+    return Vocabulary(entries, costs, " ".join(rare_words), build_glyph_table(), Prices()), matrix
+
+
+def _extra(path: Path, words: list[str], emoji: Mapping[str, list[str]]) -> Floats:
+    """Zero for markers, and for words that the file lacks."""
+    listed, matrix = read_vectors(path)
+    known, zero = dict(zip(listed, matrix, strict=True)), np.zeros(matrix.shape[1], np.float32)
+    rows = [known.get(word, zero) for word in words]
+    rows += [sum((known.get(w, zero) / len(name) for w in name), zero) for name in emoji.values()]
+    return np.array([*[zero] * len(MARKERS), *rows, zero])
 
 
 def _emoji_names() -> dict[str, list[str]]:
@@ -115,9 +128,11 @@ def _unit(vectors: Floats) -> Floats:
 
 
 def _reduce(matrix: Floats, width: int, seed: int) -> Floats:
-    """Centred vectors of one length, after a random one for each marker."""
+    """Centred vectors of one length, with a random one for each marker and for `SHOUTING`."""
     reduced = PCA(min(width, *matrix.shape), svd_solver="covariance_eigh").fit_transform(
         _unit(matrix)
     )
-    markers = np.random.default_rng(seed).normal(size=(len(MARKERS), reduced.shape[1]))
-    return (_unit(np.vstack([markers, reduced])) * _VECTOR_LENGTH).astype(np.float32)
+    markers = np.random.default_rng(seed).normal(size=(len(MARKERS) + 1, reduced.shape[1]))
+    return (_unit(np.vstack([markers[:-1], reduced, markers[-1]])) * _VECTOR_LENGTH).astype(
+        np.float32
+    )

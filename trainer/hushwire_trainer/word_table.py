@@ -12,11 +12,11 @@ from hushwire_export.regression import fit_soft
 from hushwire_export.word_table import LinearModel, head_inputs, word_presence
 
 _FREEDOM = 5.0
-_NEIGHBOURHOODS = 1024
+_NEIGHBOURHOODS, _DIRECTIONS = 1024, 16
 
 
 def word_features(presence: sparse.csr_matrix, vectors: Floats | None) -> sparse.csr_matrix:
-    """Each word stands for itself and, given vectors, for the neighbourhood that it lies in.
+    """Each word stands for itself and, given vectors, for its neighbourhood and main directions.
 
     So a word that the corpus has seldom or never still gets the weight of words like it.
     """
@@ -30,7 +30,8 @@ def word_features(presence: sparse.csr_matrix, vectors: Floats | None) -> sparse
     )
     words = np.arange(len(vectors))
     shared = sparse.csr_matrix((rarity / 2, (words, clusters.fit_predict(vectors))))
-    return sparse.hstack([own, shared], format="csr")
+    main = vectors[:, np.argsort(-vectors.std(axis=0))[:_DIRECTIONS]] / 10
+    return sparse.hstack([own, shared, sparse.csr_matrix(main)], format="csr")
 
 
 def fit_word_table(

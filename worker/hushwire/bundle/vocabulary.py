@@ -6,7 +6,10 @@ import numpy as np
 
 from hushwire.arrays import Bytes
 from hushwire.bundle.parts import Part, Shelf
+from hushwire.text.respelling import Prices
 from hushwire.text.vocabulary import Vocabulary
+
+_PRICES_OF_FORMAT_1 = Prices(double=12, long_run=0)
 
 
 def _pack(words: str) -> Bytes:
@@ -20,6 +23,7 @@ def save(vocabulary: Vocabulary, folder: Path, name: str) -> Part:
         costs=vocabulary.costs,
         rare_words=_pack(vocabulary.rare_words),
         glyphs=vocabulary.glyphs,
+        prices=vocabulary.prices,
     )
     return Part(kind="vocabulary", files={"arrays": f"{name}.npz"})
 
@@ -27,4 +31,5 @@ def save(vocabulary: Vocabulary, folder: Path, name: str) -> Part:
 def load(part: Part, shelf: Shelf) -> Vocabulary:
     with np.load(shelf.path(part, "arrays")) as arrays:
         words, rare_words = (arrays[key].tobytes().decode() for key in ("words", "rare_words"))
-        return Vocabulary(words.split(" "), arrays["costs"], rare_words, arrays["glyphs"])
+        prices = Prices(*map(int, arrays.get("prices", _PRICES_OF_FORMAT_1)))
+        return Vocabulary(words.split(" "), arrays["costs"], rare_words, arrays["glyphs"], prices)

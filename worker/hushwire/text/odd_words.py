@@ -24,7 +24,7 @@ from hushwire.text.glyphs import (
     TO_LOWER,
     decode,
 )
-from hushwire.text.respelling import SOURCE, WORD, respell
+from hushwire.text.respelling import SOURCE, WORD, Prices, respell
 from hushwire.text.word_index import (
     ABSENT,
     BYTE_KEYS,
@@ -51,6 +51,7 @@ class Tables(NamedTuple):
     glyphs: Ids
     words: Keys
     trie: Ids
+    prices: Prices
 
 
 class Workspace(NamedTuple):
@@ -91,10 +92,10 @@ def _find_as_spelled(index: Keys, glyphs: Ids, first: int, end: int) -> int:
 
 @step
 def _emit_respelled(
-    trie: Ids, space: Workspace, count: int, first: int, end: int, giving_up: int
+    tables: Tables, space: Workspace, count: int, first: int, end: int, giving_up: int
 ) -> int:
     path = space.path
-    respell(trie, space.glyphs, first, end, giving_up, path, space.stack)
+    respell(tables.trie, tables.prices, space.glyphs, first, end, giving_up, path, space.stack)
     # The path leads backwards, so count its words first and then fill them in from the last.
     at = end
     while at > first:
@@ -154,7 +155,7 @@ def _read_word(tables: Tables, space: Workspace, count: int, first: int, end: in
     name = capital and latin == end - first and glyphs[end - 1, TO_LOWER] == 0
     before = count
     count = _emit_respelled(
-        tables.trie, space, count, first, end, _GIVING_UP_ON_A_NAME if name else _GIVING_UP
+        tables, space, count, first, end, _GIVING_UP_ON_A_NAME if name else _GIVING_UP
     )
     if digits and count == before + 1 and space.ids[before] >= FIRST_WORD:
         space.digits_are_letters[0] |= changes >= 2
@@ -222,7 +223,7 @@ def read_odd_words(
                 closed, examined = _close_up_spaced_letters(glyphs, at, size)
             if closed > at:
                 count = _emit_respelled(
-                    tables.trie, space, count, at, closed, _GIVING_UP_ON_SPACED_LETTERS
+                    tables, space, count, at, closed, _GIVING_UP_ON_SPACED_LETTERS
                 )
                 at = examined
                 continue

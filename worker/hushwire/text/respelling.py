@@ -6,6 +6,8 @@ too, by the glyph, so a short rude word is not pulled out of a long innocent one
 Costs are tenths of a nat.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hushwire.arrays import Bytes, Ids, Indices
@@ -48,6 +50,16 @@ _INFINITE = 2**31 - 1
 # Masks make the search branch. These budgets keep it linear in the length of the text.
 _OPENING_STEPS = 4000
 _STEPS_PER_GLYPH = 60
+_LONGEST_USUAL_WORD = 12
+
+
+class Prices(NamedTuple):
+    """The costs that a vocabulary keeps, since its models were trained on the words they give."""
+
+    double: int = 50
+    """For reading just two of a letter as one, as in "ass" for "as", in an otherwise plain word."""
+    long_run: int = 8
+    """The most that each unread glyph costs extra, in a run too long to be one word."""
 
 
 @kernel
@@ -120,7 +132,7 @@ def _offer(path: Ids, end: int, total: int, source: int, word: int) -> None:
 
 @step
 def _try_words(
-    trie: Ids, glyphs: Ids, start: int, end: int, path: Ids, stack: Ids, steps: int
+    trie: Ids, double: int, glyphs: Ids, start: int, end: int, path: Ids, stack: Ids, steps: int
 ) -> int:
     """Offer every word that can be read from `start` on. Returns the steps left over."""
     node, at, penalty, depth = 0, start, 0, 0
@@ -145,7 +157,11 @@ def _try_words(
                     depth = _push(stack, depth, child, at + 1, guess)
             elif letter:
                 if at > start and letter == glyphs[at - 1, SPELLING]:
-                    depth = _push(stack, depth, node, at + 1, penalty + _REPEAT)
+                    stretched = (at + 1 < end and letter == glyphs[at + 1, SPELLING]) or (
+                        at > start + 1 and letter == glyphs[at - 2, SPELLING]
+                    )
+                    repeat = _REPEAT if stretched or penalty else double
+                    depth = _push(stack, depth, node, at + 1, penalty + repeat)
                 if glyphs[at, ALTERNATIVE]:
                     other = _child(trie, node, glyphs[at, ALTERNATIVE])
                     depth = _push(
@@ -169,20 +185,28 @@ def _try_words(
 
 @step
 def respell(
-    trie: Ids, glyphs: Ids, first: int, end: int, giving_up: int, path: Ids, stack: Ids
+    trie: Ids,
+    prices: Prices,
+    glyphs: Ids,
+    first: int,
+    end: int,
+    giving_up: int,
+    path: Ids,
+    stack: Ids,
 ) -> None:
     """Fill `path[first:end + 1]`. Each stretch that is left unread costs `giving_up` to open."""
     for at in range(first, end + 1):
         path[at, TOTAL] = _INFINITE
     path[first, TOTAL] = 0
     unread, unread_from = giving_up, first
-    all_unread = giving_up + _UNREAD_GLYPH * (end - first)
+    per_glyph = _UNREAD_GLYPH + min(max(end - first - _LONGEST_USUAL_WORD, 0), prices.long_run)
+    all_unread = giving_up + per_glyph * (end - first)
     steps = _OPENING_STEPS
     for at in range(first, end):
         total = path[at, TOTAL]
         if total + _SEAM + giving_up < unread:
             unread, unread_from = total + _SEAM + giving_up, at
-        unread += _UNREAD_GLYPH
+        unread += per_glyph
         _offer(path, at + 1, unread, unread_from, UNKNOWN)
         if glyphs[at, KIND] >= DIGIT:
             drop = _DROP_DIGIT if glyphs[at, KIND] == DIGIT else _DROP
@@ -191,4 +215,5 @@ def respell(
         if at > first and path[at, WORD] == UNKNOWN and end - at < _LONG_WORD:
             continue
         if total + _USUAL_WORD < all_unread and total < path[end, TOTAL] - _NEXT_WORD:
-            steps = _try_words(trie, glyphs, at, end, path, stack, steps + _STEPS_PER_GLYPH)
+            steps += _STEPS_PER_GLYPH
+            steps = _try_words(trie, prices.double, glyphs, at, end, path, stack, steps)

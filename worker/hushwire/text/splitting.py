@@ -3,13 +3,14 @@
 import numpy as np
 
 from hushwire.arrays import Bytes, Ids, Indices, Keys
-from hushwire.text.compiled import kernel, step
+from hushwire.text.compiled import kernel, largest, step
 from hushwire.text.glyphs import COLUMNS
 from hushwire.text.odd_words import Tables, Workspace, read_odd_words
 from hushwire.text.respelling import PATH_COLUMNS, STACK_SHAPE
 from hushwire.text.word_index import ABSENT, BYTE_KEYS, FIRST_WORD, extend, find, find_if_common
 
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
+_A = ord("A")
 
 
 @step
@@ -44,7 +45,14 @@ def _look_up(index: Keys, keys: Keys, runs: int, found: Ids, missed: Ids) -> Non
 
 @step
 def _read_comment(
-    tables: Tables, space: Workspace, text: Bytes, edges: Ids, keys: Keys, found: Ids, locate: bool
+    tables: Tables,
+    space: Workspace,
+    text: Bytes,
+    edges: Ids,
+    keys: Keys,
+    found: Ids,
+    locate: bool,
+    shouting: int,
 ) -> int:
     runs = _scan(text, edges, keys)
     _look_up(tables.words, keys, runs, found, space.ids)
@@ -52,10 +60,11 @@ def _read_comment(
     found[runs], edges[2 * runs], edges[2 * runs + 1] = FIRST_WORD, 0, 0
 
     space.digits_are_letters[0] = 0
-    count = run = _ZERO
+    count = run = loud = _ZERO
     while run < np.uint64(runs):
         start, end, word = edges[run + run], edges[run + run + _ONE], found[run]
         run += _ONE
+        before = count
         # Unknown runs and single letters may be parts of one spaced word, so they go together.
         if (word == ABSENT) | ((end - start == 1) & _is_odd(edges, found, run)):
             while _is_odd(edges, found, run):
@@ -67,7 +76,18 @@ def _read_comment(
             if locate:
                 space.starts[count], space.ends[count], space.keys[count] = start, end, word
             count += _ONE
+        loud = np.uint64(loud + count - before) if _is_loud(text, start, end) else _ZERO
+        if loud > _ONE and shouting:
+            space.ids[count], loud = shouting, _ZERO
+            count += _ONE
     return int(np.int64(count))
+
+
+@step
+def _is_loud(text: Bytes, start: int, end: int) -> bool:
+    """Whether a run starts with two capitals."""
+    first, second = text[np.uint32(start)], text[np.uint32(min(start + 1, end - 1))]
+    return bool((np.uint8(first - _A) < 26) & (np.uint8(second - _A) < 26) & (end - start > 1))
 
 
 @step
@@ -77,14 +97,16 @@ def _is_odd(edges: Ids, found: Ids, run: np.uint64) -> bool:
 
 @kernel
 def split(
-    tables: Tables, text: Bytes, sizes: Indices, locate: bool
+    tables: Tables, text: Bytes, sizes: Indices, locate: bool, shouting: int
 ) -> tuple[Ids, Indices, Ids, Ids, Keys]:
     """Read comments of `sizes` bytes each, which lie end to end in `text`.
 
     Returns all ids and each comment's number of them. With `locate`, also each word's start and
-    end in its comment, in code points, and its key.
+    end in its comment, in code points, and its key. The id `shouting`, which must then be 0 for
+    none, follows every second word of a stretch in capitals.
     """
-    room = 4 + (sizes.max() if len(sizes) else 0)
+    # A word takes at least a byte, and two may bring a mark. Pages never written cost nothing.
+    room = 4 + largest(sizes) * 3 // 2
     space = Workspace(
         np.empty(room, np.int32),
         np.empty(room, np.int32),
@@ -98,8 +120,7 @@ def split(
     edges, run_keys = np.empty(room, np.int32), np.empty(room, np.uint64)
     found = np.empty(room, np.int32)
 
-    # A word takes at least a byte. Pages that are never written cost nothing.
-    ids, lengths = np.empty(len(text), np.int32), np.empty(len(sizes), np.int64)
+    ids, lengths = np.empty(len(text) * 3 // 2, np.int32), np.empty(len(sizes), np.int64)
     located = len(text) if locate else 0
     starts, ends = np.empty(located, np.int32), np.empty(located, np.int32)
     keys = np.empty(located, np.uint64)
@@ -107,7 +128,7 @@ def split(
     offset = total = 0
     for row in range(len(sizes)):
         comment = text[offset : offset + sizes[row]]
-        count = _read_comment(tables, space, comment, edges, run_keys, found, locate)
+        count = _read_comment(tables, space, comment, edges, run_keys, found, locate, shouting)
         _copy(space.ids, ids[total:], count)
         if locate:
             _to_code_points(comment, space.starts, starts[total:], count)

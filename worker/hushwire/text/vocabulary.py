@@ -8,13 +8,15 @@ import numpy as np
 from hushwire.arrays import Bytes, Ids, Indices, Keys
 from hushwire.text.batch import Batch
 from hushwire.text.odd_words import Tables
-from hushwire.text.respelling import NEVER, build_trie
+from hushwire.text.respelling import NEVER, Prices, build_trie
 from hushwire.text.splitting import split
 from hushwire.text.tokens import Tokens
 from hushwire.text.word_index import EXCLAMATION, RARE, build_index
 
 MARKERS = ("<padding>", "<unknown>", "<rare>", "<number>", "!")
 """The names of the ids below FIRST_WORD, with which every vocabulary starts."""
+SHOUTING = "<shouting>"
+"""A vocabulary that has this entry marks words in capitals with it."""
 
 _EXPECTED_WORD_COST = 60
 _COST_BAR, _BAR_PER_LETTER = 66, 13
@@ -55,8 +57,12 @@ class Vocabulary:
     real but have no id of their own; knowing them keeps other words from being read into them.
     """
 
-    def __init__(self, words: Sequence[str], costs: Bytes, rare_words: str, glyphs: Ids) -> None:
+    def __init__(
+        self, words: Sequence[str], costs: Bytes, rare_words: str, glyphs: Ids, prices: Prices
+    ) -> None:
+        self.prices = prices
         self.words, self.costs, self.rare_words, self.glyphs = words, costs, rare_words, glyphs
+        self.shouting = words.index(SHOUTING) if SHOUTING in words else 0
         ids = np.arange(len(words), dtype=np.int32)
         spellings, spaces = _spell(" ".join([*words[EXCLAMATION:], rare_words]))
         all_ids = np.full(len(spaces) - 1, RARE, np.int32)
@@ -68,17 +74,17 @@ class Vocabulary:
         trie = build_trie(
             *_spell(" ".join([words[i] for i in sought.tolist()])), sought, costs[sought]
         )
-        self._tables = Tables(glyphs, index, trie)
+        self._tables = Tables(glyphs, index, trie, prices)
 
     def __len__(self) -> int:
         return len(self.words)
 
     def tokens(self, batch: Batch) -> Tokens:
-        ids, lengths, *_ = split(self._tables, *_encode(batch.texts), False)
+        ids, lengths, *_ = split(self._tables, *_encode(batch.texts), False, self.shouting)
         return Tokens.from_lengths(ids, lengths)
 
     def locate(self, texts: Sequence[str]) -> Located:
-        ids, lengths, starts, ends, keys = split(self._tables, *_encode(texts), True)
+        ids, lengths, starts, ends, keys = split(self._tables, *_encode(texts), True, 0)
         return Located(Tokens.from_lengths(ids, lengths), starts, ends, keys)
 
     def expecting(self, words: Iterable[str]) -> "Vocabulary":
@@ -88,4 +94,4 @@ class Vocabulary:
         costs = np.full((len(places), 2), NEVER, np.uint8)
         costs[: len(self)] = self.costs
         costs[expected] = np.minimum(costs[expected], _EXPECTED_WORD_COST)
-        return Vocabulary(list(places), costs, self.rare_words, self.glyphs)
+        return Vocabulary(list(places), costs, self.rare_words, self.glyphs, self.prices)
