@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hushwire.text.pooling import pool
 from hushwire.text.tokens import Tokens
 
-TABLE = np.random.default_rng(0).normal(size=(20, 3)).astype(np.float32)
+TABLE = np.random.default_rng(0).normal(size=(20, 8)).astype(np.float32)
 ROWS = st.lists(st.lists(st.integers(1, 19), max_size=30), max_size=5)
 
 

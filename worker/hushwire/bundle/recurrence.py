@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hushwire.arrays import Floats, Ids, Indices
+from hushwire.arrays import Floats, Ids, Indices, aligned
 from hushwire.bundle.vectors import VectorTable
 from hushwire.text.compiled import kernel, step
 from hushwire.text.tokens import PADDING, Tokens
@@ -34,7 +34,8 @@ class Recurrence:
         given, recurrent = np.stack(weights[2:6:3], axis=1)
         gates = table.times(np.hstack(weights[0:6:3])).reshape(len(table), *given.shape)
         gates += given
-        return cls(gates, np.stack(weights[1:6:3]), np.ascontiguousarray(recurrent))
+        kernels = np.stack(weights[1:6:3], out=aligned(2, *weights[1].shape))
+        return cls(gates, kernels, np.ascontiguousarray(recurrent))
 
     def pool(self, tokens: Tokens) -> Floats:
         """Each unit's highest state in each row, the directions side by side."""

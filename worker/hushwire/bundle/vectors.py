@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hushwire.arrays import Floats, Ids
+from hushwire.arrays import Floats, Ids, aligned
 from hushwire.bundle.parts import Part, Shelf
 from hushwire.errors import HushwireError
 from hushwire.text.tokens import PADDING
@@ -35,7 +35,7 @@ class VectorTable:
 
     def times(self, matrix: Floats) -> Floats:
         """Every vector times `matrix`, in blocks, so that the table is never held as floats."""
-        product = np.empty((len(self), matrix.shape[1]), np.float32)
+        product = aligned(len(self), matrix.shape[1])
         for first in range(0, len(self), _BLOCK):
             words = slice(first, first + _BLOCK)
             np.matmul(self.rows(words), matrix, out=product[words])

@@ -12,7 +12,7 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
-from hushwire.arrays import Indices
+from hushwire.arrays import Ids, Indices
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -52,7 +52,7 @@ def step(function: F) -> F:
 
 
 @step
-def largest(sizes: Indices) -> int:
+def largest(sizes: Ids | Indices) -> int:
     """Or 0. A kernel that calls an array's own `max` makes Numba import SciPy to load it."""
     most = 0
     for size in sizes:

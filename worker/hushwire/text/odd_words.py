@@ -66,15 +66,20 @@ class Workspace(NamedTuple):
     stack: Ids
     digits_are_letters: Ids
     """One flag, set once this comment has shown that it spells with digits."""
+    locate: bool
+    """Whether starts, ends and keys are wanted."""
 
 
 @step
 def _emit(space: Workspace, count: int, word: int, first: int, end: int) -> int:
+    space.ids[count] = word
+    if not space.locate:
+        return count + 1
     key = np.uint64(word)
     if word < FIRST_WORD:
         for at in range(first, end):
             key = extend_by_code(key, space.glyphs[at, CODE])
-    space.ids[count], space.keys[count] = word, key
+    space.keys[count] = key
     space.starts[count], space.ends[count] = space.glyphs[first, START], space.glyphs[end - 1, END]
     return count + 1
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hushwire.arrays import Floats, Ids, Indices
-from hushwire.text.compiled import kernel, largest
+from hushwire.text.compiled import kernel, step
 
 SMOOTHING = 3.0
 """Added to a comment's number of distinct words, so that one word alone is not a certainty."""
@@ -20,28 +20,29 @@ def pool(ids: Ids, starts: Indices, lengths: Indices, table: Floats) -> tuple[Fl
     """
     sums = np.empty((table.shape[1], len(starts)), np.float32)
     peaks = np.empty(len(starts), np.float32)
-    last_seen = np.full(len(table), -1, np.int32)
-    distinct = np.empty(largest(lengths) + 1, np.uint32)
     last = table.shape[1] - 1
-    for row in range(len(starts)):
-        heat = peak = np.float32(0)
-        count = np.uint64(0)
-        for at in range(np.uint64(starts[row]), np.uint64(starts[row] + lengths[row])):
-            distinct[count] = word = np.uint32(ids[at])
-            count += np.uint64(last_seen[word] != row)
-            last_seen[word] = row
-            heat = max(heat * _FADING + table[word, 0], table[word, 0])
-            peak = max(peak, heat)
-        peaks[row] = peak
-        scale = 1 / np.sqrt(count + SMOOTHING)
-        # Three labels at a time, as each sum must wait for its own last addition.
-        for label in range(0, last + 1, 3):
-            a = np.uint64(label)
-            b, c = np.uint64(min(label + 1, last)), np.uint64(min(label + 2, last))
-            first = second = third = np.float32(0)
-            for at in range(count):
-                first += table[distinct[at], a]
-                second += table[distinct[at], b]
-                third += table[distinct[at], c]
-            sums[a, row], sums[b, row], sums[c, row] = first * scale, second * scale, third * scale
+    # Six labels at a time, in registers. Their sums cost nothing while the heat waits for itself.
+    for first in range(0, last + 1, 6):
+        at_a, at_b, at_c = _label(first, last), _label(first + 1, last), _label(first + 2, last)
+        at_d, at_e, at_f = _label(first + 3, last), _label(first + 4, last), _label(first + 5, last)
+        last_seen = np.full(len(table), -1, np.int32)
+        for row in range(len(starts)):
+            a = b = c = d = e = f = heat = peak = count = np.float32(0)
+            for at in range(np.uint64(starts[row]), np.uint64(starts[row] + lengths[row])):
+                word = np.uint32(ids[at])
+                new, weights = np.float32(last_seen[word] != row), table[word]
+                last_seen[word] = row
+                a, b, c = a + new * weights[at_a], b + new * weights[at_b], c + new * weights[at_c]
+                d, e, f = d + new * weights[at_d], e + new * weights[at_e], f + new * weights[at_f]
+                count += new
+                heat = max(heat * _FADING + weights[0], weights[0])
+                peak = max(peak, heat)
+            peaks[row], scale = peak, 1 / np.sqrt(count + SMOOTHING)
+            sums[at_a, row], sums[at_b, row], sums[at_c, row] = a * scale, b * scale, c * scale
+            sums[at_d, row], sums[at_e, row], sums[at_f, row] = d * scale, e * scale, f * scale
     return sums, peaks
+
+
+@step
+def _label(wanted: int, last: int) -> np.uint64:
+    return np.uint64(min(wanted, last))

@@ -7,7 +7,15 @@ from hushwire.text.compiled import kernel, largest, step
 from hushwire.text.glyphs import COLUMNS
 from hushwire.text.odd_words import Tables, Workspace, read_odd_words
 from hushwire.text.respelling import PATH_COLUMNS, STACK_SHAPE
-from hushwire.text.word_index import ABSENT, BYTE_KEYS, FIRST_WORD, extend, find, find_if_common
+from hushwire.text.word_index import (
+    ABSENT,
+    BYTE_KEYS,
+    FIRST_WORD,
+    between,
+    extend,
+    find,
+    find_if_common,
+)
 
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
 _A = ord("A")
@@ -15,7 +23,7 @@ _A = ord("A")
 
 @step
 def _scan(text: Bytes, edges: Ids, keys: Keys) -> int:
-    """Find the runs of word bytes: run i lies between edges 2i and 2i + 1, and has key 2i + 1.
+    """Find the runs of word bytes. Run i lies between edges 2i and 2i + 1, which have keys.
 
     There is no branch in the loop, as a processor cannot guess where words end.
     """
@@ -25,18 +33,20 @@ def _scan(text: Bytes, edges: Ids, keys: Keys) -> int:
         edges[found], keys[found] = at, key
         now_inside = np.uint64(addition != _ZERO)
         found += now_inside ^ inside
-        key = extend(key, addition) & (_ZERO - now_inside)
+        key = extend(key, addition)
         inside = now_inside
     edges[found], keys[found] = len(text), key
     return int(np.int64(found + inside)) // 2
 
 
 @step
-def _look_up(index: Keys, keys: Keys, runs: int, found: Ids, missed: Ids) -> None:
+def _look_up(index: Keys, edges: Ids, keys: Keys, runs: int, found: Ids, missed: Ids) -> None:
     """The rarer words come last and together, so that their reads from memory overlap."""
     misses = _ZERO
     for run in range(np.uint64(runs)):
-        found[run] = word = find_if_common(index, keys[run + run + _ONE])
+        start, end = run + run, run + run + _ONE
+        keys[end] = key = between(keys[start], keys[end], edges[end] - edges[start])
+        found[run] = word = find_if_common(index, key)
         missed[misses] = run
         misses += np.uint64(word <= 0)
     for run in missed[:misses]:
@@ -51,11 +61,10 @@ def _read_comment(
     edges: Ids,
     keys: Keys,
     found: Ids,
-    locate: bool,
     shouting: int,
 ) -> int:
     runs = _scan(text, edges, keys)
-    _look_up(tables.words, keys, runs, found, space.ids)
+    _look_up(tables.words, edges, keys, runs, found, space.ids)
     # A last, plain run ends every stretch of odd ones.
     found[runs], edges[2 * runs], edges[2 * runs + 1] = FIRST_WORD, 0, 0
 
@@ -73,7 +82,7 @@ def _read_comment(
             count = np.uint64(read_odd_words(tables, space, int(np.int64(count)), text, start, end))
         else:
             space.ids[count] = word
-            if locate:
+            if space.locate:
                 space.starts[count], space.ends[count], space.keys[count] = start, end, word
             count += _ONE
         loud = np.uint64(loud + count - before) if _is_loud(text, start, end) else _ZERO
@@ -97,13 +106,13 @@ def _is_odd(edges: Ids, found: Ids, run: np.uint64) -> bool:
 
 @kernel
 def split(
-    tables: Tables, text: Bytes, sizes: Indices, locate: bool, shouting: int
+    tables: Tables, text: Bytes, offsets: Indices, sizes: Indices, locate: bool, shouting: int
 ) -> tuple[Ids, Indices, Ids, Ids, Keys]:
-    """Read comments of `sizes` bytes each, which lie end to end in `text`.
+    """Read the comments that lie at `offsets` in `text`, and have `sizes` bytes.
 
     Returns all ids and each comment's number of them. With `locate`, also each word's start and
-    end in its comment, in code points, and its key. The id `shouting`, which must then be 0 for
-    none, follows every second word of a stretch in capitals.
+    end in its comment, in code points, and its key. Without `locate`, the id `shouting` follows
+    every second word of a stretch in capitals, unless it is 0.
     """
     # A word takes at least a byte, and two may bring a mark. Pages never written cost nothing.
     room = 4 + largest(sizes) * 3 // 2
@@ -116,6 +125,7 @@ def split(
         np.empty((room, PATH_COLUMNS), np.int32),
         np.empty(STACK_SHAPE, np.int32),
         np.empty(1, np.int32),
+        locate,
     )
     edges, run_keys = np.empty(room, np.int32), np.empty(room, np.uint64)
     found = np.empty(room, np.int32)
@@ -125,17 +135,18 @@ def split(
     starts, ends = np.empty(located, np.int32), np.empty(located, np.int32)
     keys = np.empty(located, np.uint64)
 
-    offset = total = 0
+    total = 0
     for row in range(len(sizes)):
-        comment = text[offset : offset + sizes[row]]
-        count = _read_comment(tables, space, comment, edges, run_keys, found, locate, shouting)
+        comment = text[offsets[row] : offsets[row] + sizes[row]]
+        count = _read_comment(
+            tables, space, comment, edges, run_keys, found, 0 if locate else shouting
+        )
         _copy(space.ids, ids[total:], count)
         if locate:
             _to_code_points(comment, space.starts, starts[total:], count)
             _to_code_points(comment, space.ends, ends[total:], count)
             _copy(space.keys, keys[total:], count)
         lengths[row] = count
-        offset += sizes[row]
         total += count
     return ids[:total], lengths, starts[:total], ends[:total], keys[:total]
 

@@ -8,6 +8,7 @@ import numpy as np
 from hushwire.arrays import Bytes, Ids, Indices, Keys
 from hushwire.text.batch import Batch
 from hushwire.text.odd_words import Tables
+from hushwire.text.packing import pack
 from hushwire.text.respelling import NEVER, Prices, build_trie
 from hushwire.text.splitting import split
 from hushwire.text.tokens import Tokens
@@ -32,15 +33,6 @@ class Located:
     """Offsets into the word's own comment, in code points."""
     keys: Keys
     """Equal for equal words, unknown ones included."""
-
-
-def _encode(texts: Sequence[str]) -> tuple[Bytes, Indices]:
-    try:
-        encoded = list(map(str.encode, texts))
-    except UnicodeEncodeError:  # Naming the handler makes every call slower.
-        encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-    sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
-    return np.frombuffer(b"".join(encoded), np.uint8), sizes
 
 
 def _spell(words: str) -> tuple[Bytes, Indices]:
@@ -80,11 +72,11 @@ class Vocabulary:
         return len(self.words)
 
     def tokens(self, batch: Batch) -> Tokens:
-        ids, lengths, *_ = split(self._tables, *_encode(batch.texts), False, self.shouting)
+        ids, lengths, *_ = split(self._tables, *pack(batch.texts), False, self.shouting)
         return Tokens.from_lengths(ids, lengths)
 
     def locate(self, texts: Sequence[str]) -> Located:
-        ids, lengths, starts, ends, keys = split(self._tables, *_encode(texts), True, 0)
+        ids, lengths, starts, ends, keys = split(self._tables, *pack(texts), True, self.shouting)
         return Located(Tokens.from_lengths(ids, lengths), starts, ends, keys)
 
     def expecting(self, words: Iterable[str]) -> "Vocabulary":

@@ -42,6 +42,13 @@ def extend(key: np.uint64, addition: np.uint64) -> np.uint64:
 
 
 @step
+def between(before: np.uint64, after: np.uint64, size: int) -> np.uint64:
+    """The key of just the `size` bytes that extended `before` to `after`."""
+    turn, mask = np.uint64(7 * size), np.uint64(63)
+    return after ^ ((before << (turn & mask)) | (before >> (-turn & mask)))
+
+
+@step
 def extend_by_code(key: np.uint64, code: int) -> np.uint64:
     return extend(key, np.uint64(code) * _SPREAD)
 
