@@ -69,18 +69,20 @@ def on_test_sets(judge: Judge, data: Path) -> Iterator[tuple[str, str]]:
     toxic = test[test.toxic == 1]
     yield "ROC-AUC on `wikipedia_test`", f"{roc_auc_score(test.toxic, test.said_toxic):.4f}"
     yield "Its toxic rows flagged", f"{toxic.said_flagged.mean():.1%}"
-    clean = _read(data / "wikipedia_mostly_clean.csv.gz", "text").query("label == 0")
-    yield "Clean rows of `wikipedia_mostly_clean` flagged", _flagged(judge.on(clean, 2))
+    clean = judge.on(_read(data / "wikipedia_mostly_clean.csv.gz", "text").query("label == 0"), 2)
+    yield "Clean rows of `wikipedia_mostly_clean` flagged", _flagged(clean)
 
     for kind in KINDS:
         random = Random(0)
         disguised = toxic.assign(text=[disguise(text, kind, random) for text in toxic.text])
         yield f"Recall kept: {kind}", _kept(judge, disguised, 0.1)
-    random, words = Random(0), " ".join(clean.text).split()
-    buried = toxic.assign(text=[bury(text, words, 2000, random) for text in toxic.text])
-    yield "Recall kept: buried in 2,000 clean words", _kept(judge, buried, 0.05)
-    padding = pd.DataFrame({"text": [bury("", words, 2000, random) for _ in range(500)]})
-    yield "Those 2,000 clean words alone flagged", _flagged(judge.on(padding, 0.03))
+    # Rows that it flags by themselves would pass for recall, and for an alarm raised by length.
+    random, words = Random(0), " ".join(clean.text[~clean.said_flagged]).split()
+    for count in (200, 2000):
+        buried = toxic.assign(text=[bury(text, words, count, random) for text in toxic.text])
+        yield f"Recall kept: buried in {count:,} clean words", _kept(judge, buried, 0.05)
+        padding = pd.DataFrame({"text": [bury("", words, count, random) for _ in range(1000)]})
+        yield f"Those {count:,} clean words alone flagged", _flagged(judge.on(padding, 0.03))
 
     yield from on_identities(judge, data)
 

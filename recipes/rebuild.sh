@@ -2,14 +2,18 @@
 # Trains the shipped model, and puts it in place of the one in the package.
 set -euo pipefail
 usage="usage: recipes/rebuild.sh DATA_FOLDER VECTOR_FILE"
-data=${1:?$usage}
-vectors=${2:?$usage}
-root=$(dirname "$0")/..
+data=$(realpath "${1:?$usage}")
+vectors=$(realpath "${2:?$usage}")
+root=$(realpath "$(dirname "$0")/..")
+recipe=$root/recipes/shipped.toml
+inputs=$root/runs/shipped-inputs
 run=$root/runs/shipped
 bundle=$root/runs/shipped-bundle
 
-python3 "$root/dev.py" train "$root/recipes/shipped.toml" \
-    --data "$data" --vectors "explosion=$vectors" --out "$run"
+mkdir -p "$inputs"
+ln -sf "$data"/*.csv.gz "$inputs"
+python3 "$root/dev.py" bench detoxify_lessons "$recipe" "$inputs" "$vectors"
+python3 "$root/dev.py" train "$recipe" --data "$inputs" --vectors "explosion=$vectors" --out "$run"
 rm -rf "$bundle"
 python3 "$root/dev.py" export "$run" --out "$bundle"
 rm -rf "$root/worker/hushwire/default_bundle"

@@ -45,9 +45,11 @@ def test_a_verdict_says_what_and_why(any_preset):
     assert rude.scores["toxic"] == pytest.approx(any_preset.score([text])["toxic"][0], abs=1e-5)
 
 
-def test_only_the_doubtful_window_of_a_long_comment_goes_on(moderator):
+def test_only_the_doubtful_window_of_a_long_comment_goes_on():
+    stage = {"members": ["table"], "bands": {"toxic": {"low": 0.1}}}
+    moderator = Moderator.load(ensemble={"members": ["gru"], "cascade": [stage]})
     first, *later = moderator.judge([f"{KIND} " * 1000 + RUDE]).work.settled
-    assert first > 50 and 1 <= sum(later) <= 2
+    assert first > 50 and 1 <= sum(later) <= 4
 
 
 def test_a_comment_has_at_most_100_spans(moderator):

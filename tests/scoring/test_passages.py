@@ -21,9 +21,8 @@ def scored(length, rude_at):
 
 
 @pytest.mark.parametrize("place", [0, 5, 111, 127, 128, 2500, 4999])
-def test_a_rude_passage_in_a_very_long_comment_scores_nearly_as_it_does_alone(place):
-    alone = scored(PASSAGE, [0])
-    assert 0.95 * alone < scored(5000, [place]) < alone
+def test_a_rude_passage_in_a_very_long_comment_scores_as_it_does_alone(place):
+    assert scored(5000, [place]) == pytest.approx(scored(PASSAGE, [0]))
 
 
 def test_context_of_a_usual_length_still_counts():

@@ -12,7 +12,7 @@ from hushwire.text.batch import Batch
 from hushwire.text.word_index import UNKNOWN
 
 ANY_TEXT = st.text(st.characters(), max_size=60) | st.text(
-    "ai1 .*!$'о\u200b🖕\0\ud83d", max_size=60
+    "aiAI1 .*!$'о\u200b🖕\0\ud83d", max_size=60
 )
 COMMON = ["the", "article", "needs", "better", "sources", "you", "don't", "idiot", "thanks"]
 
@@ -40,7 +40,8 @@ def test_any_text_is_read_alike_alone_and_in_a_batch_and_words_lie_in_order(voca
     located = vocabulary.locate(texts)
     tokens = located.tokens
     for row, text in enumerate(texts):
-        assert tokens.row(row).tolist() == vocabulary.tokens(Batch([text])).ids.tolist()
+        alone = vocabulary.tokens(Batch([text])).ids
+        assert tokens.row(row).tolist() == alone[alone != vocabulary.shouting].tolist()
         own = slice(tokens.starts[row], tokens.starts[row] + tokens.lengths[row])
         starts, ends = located.starts[own], located.ends[own]
         assert (starts < ends).all() and (np.diff(starts) >= 0).all() and (ends <= len(text)).all()
@@ -64,6 +65,8 @@ def test_each_kind_of_disguise_reads_as_the_plain_words(vocabulary, kind):
         ("lloosseerr loser99 IDlOT", "loser loser idiot"),
         ("mor\0on mo\u3164ron", "moron moron"),
         ("y0u 455", "you ass"),
+        ("ihopeyoudieihopeyoudie", "i hope you die i hope you die"),
+        ("kickshisass sopissedoff", "kicks his ass so pissed off"),
     ],
 )
 def test_further_disguises(vocabulary, text, words):
@@ -86,6 +89,18 @@ def test_innocent_text_comes_through_unharmed(vocabulary, text, words):
     assert read(vocabulary, text) == words
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("GO AWAY NOW PLEASE", "go away <shouting> now please <shouting>"),
+        ("STUPIDMORON", "stupid moron <shouting>"),
+        ("I am A Fan of the BBC and NASA", "i am a fan of the bbc and nasa"),
+    ],
+)
+def test_words_in_capitals_are_marked_but_acronyms_are_not(vocabulary, text, words):
+    assert read(vocabulary, text) == words
+
+
 def test_offsets_count_code_points_and_cover_the_disguise(vocabulary):
     text = "😀é \ud83d m\u200boroooon, l o s e r"
     located = vocabulary.locate([text])
@@ -93,6 +108,6 @@ def test_offsets_count_code_points_and_cover_the_disguise(vocabulary):
     assert found[-2:] == ["m\u200boroooon", "l o s e r"]
 
 
-@pytest.mark.parametrize("unit", ["a*", "a ", "ab", "f*** ", "1l", "!", "$", "ﬃ"])
+@pytest.mark.parametrize("unit", ["a*", "a ", "ab", "f*** ", "1l", "!", "$", "ﬃ", "AI ", "IIA"])
 def test_abuse_after_a_flood_of_anything_is_still_read(vocabulary, unit):
     assert read(vocabulary, unit * 20_000 + ", you moron").endswith("you moron")

@@ -32,6 +32,8 @@ _INSULT = re.compile(
 _DESCRIBING = re.compile(
     rf"\b(?:am|is|are|was|being|i'm) (?:an? )?(?:\w+ )?{TERM.pattern}", TERM.flags
 )
+_BEING_SOMEONE = re.compile(rf"\b(?:am|is|are|was|'m|'re) (an? (?:\w+ ){{0,2}}{_PERSON.pattern}.*)")
+_SUBJECTS = ("you are", "you're", "you are", "he is", "she is", "I am")
 _ENDING_A_THING = re.compile(
     r"\b(?:delete|remove|stop|end|close|cancel|revert|break|ruin)(?= (?:the|this|that|any|all) )"
 )
@@ -112,11 +114,21 @@ class _Copier:
             if len(text.split()) <= 15 and self._alarm(text) < _ALARMING
         ]
         describing = [s for s in naming + speaking_of if _DESCRIBING.search(s)] or naming
+        roles = [
+            found[1]
+            for sentence in about_people
+            if (found := _BEING_SOMEONE.search(sentence)) and self._alarm(found[1]) < _ALARMING
+        ]
         while naming and about_people:
             person = self._term(ADJECTIVES) + " "
             texts = [self.random.choice(source) for source in (naming, speaking_of or naming)]
             texts += [_PERSON.sub(person, self.random.choice(about_people), count=1)]
             texts += [self._excerpt(text) for text in (texts[-1], self.random.choice(describing))]
+            if roles:
+                # Said to someone's face, an identity is otherwise seen only in insults.
+                role = _PERSON.sub(person, self.random.choice(roles), count=1).split()
+                words = role[: self.random.randint(5, 10)]
+                texts.append(" ".join([self.random.choice(_SUBJECTS), *words]))
             yield from ((self._swap(text), self.nothing) for text in texts)
 
     def fragments(self) -> Iterator[Copy]:
@@ -151,7 +163,7 @@ class _Copier:
         for abuse, targets in self._draw(self.abusive if uncommon and friends else []):
             unknown, size = self.random.choice([0.2, 0.4, 0.6, 1]), self.random.randint(1, 24)
             words = self.random.choices(uncommon, k=size)
-            words[3::4] = self.random.choices(friends, cum_weights=weights, k=size // 4)
+            words[2::4] = self.random.choices(friends, cum_weights=weights, k=len(words[2::4]))
             self.random.shuffle(words)
             text = " ".join(_UNKNOWN_WORD if self.random.random() < unknown else w for w in words)
             yield (
@@ -174,12 +186,11 @@ class _Copier:
 
     def negated(self) -> Iterator[Copy]:
         """A bare insult, and its denial, each alone or before a clean sentence."""
-        insults = [row for row in self.abusive if _INSULT.fullmatch(row[0])]
-        insults += [
+        insults = [
             (match[0], targets)
             for text, targets in self.abusive
-            if len(sentences := _SENTENCE.findall(text)) <= 2
-            and (match := _INSULT.fullmatch(sentences[0]))
+            for match in _INSULT.finditer(text)
+            if self._alarm(match[2].split()[-1]) > _RUDE
         ]
         # Swearing and slurs, which bring further labels, offend even when they are denied.
         insults = [(t, y) for t, y in insults if " not " not in t.lower() and sum(y > 0.5) <= 2]

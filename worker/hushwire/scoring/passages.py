@@ -9,13 +9,14 @@ import numpy as np
 
 from hushwire.arrays import Bytes, Floats, Ids, Indices
 from hushwire.bundle.word_table import WINDOW
-from hushwire.text.compiled import kernel
+from hushwire.text.compiled import kernel, largest
 from hushwire.text.tokens import Tokens
 
 PASSAGE = 23
 _NEARNESS = (3, 5, 7, 8, 10, 8, 7, 5, 3)
 """How much the words around the middle of a passage count in choosing it."""
-_DISCOUNT, _EXCUSED_WORDS = 1.1, 400
+_NO_EXCUSE = 1600
+"""In a comment of this many words, a passage counts in full."""
 
 
 def worst_passage(tokens: Tokens, blame: Bytes, score: Callable[[Tokens], Floats]) -> Floats:
@@ -23,8 +24,8 @@ def worst_passage(tokens: Tokens, blame: Bytes, score: Callable[[Tokens], Floats
     scores = tokens.worst_window(WINDOW, score)
     if len(long := np.flatnonzero(tokens.lengths > WINDOW)):
         alone = tokens.take(long).worst_window(WINDOW, lambda rows: score(_rudest(rows, blame)))
-        # The rudest of many passages is a harsh measure. Context of a usual length still counts.
-        powers = _DISCOUNT + _EXCUSED_WORDS / tokens.lengths[long, None].astype(np.float32)
+        # Context of a usual length does say something, and without it false alarms rise.
+        powers = np.sqrt(np.maximum(_NO_EXCUSE / tokens.lengths[long, None], 1), dtype=np.float32)
         scores[long] = np.maximum(scores[long], alone**powers)
     return scores
 
@@ -38,16 +39,17 @@ def _rudest(windows: Tokens, blame: Bytes) -> Tokens:
 def _rudest_starts(ids: Ids, starts: Indices, blame: Bytes) -> Indices:
     """Every window is full."""
     found, reach = np.empty(len(starts), np.int64), len(_NEARNESS) // 2
-    heat = np.zeros(WINDOW + 2 * reach, np.int32)
+    heat, around = np.zeros(WINDOW + 2 * reach, np.int32), np.empty(WINDOW, np.int32)
     for row in range(len(starts)):
+        window = ids[starts[row] : starts[row] + WINDOW]
         for at in range(WINDOW):
-            heat[reach + at] = np.int32(blame[np.uint32(ids[np.uint64(starts[row] + at)])]) ** 2
-        most = middle = 0
+            heat[reach + at] = blame[np.uint32(window[at])]
         for at in range(WINDOW):
             total = 0
             for near in range(len(_NEARNESS)):
-                total += _NEARNESS[near] * heat[at + near]
-            if total > most:
-                most, middle = total, at
+                total += _NEARNESS[near] * heat[at + near] * heat[at + near]
+            # The place rides in the low digits, so that finding it needs no branch.
+            around[at] = total * WINDOW + at
+        middle = largest(around) % WINDOW
         found[row] = starts[row] + min(max(middle - PASSAGE // 2, 0), WINDOW - PASSAGE)
     return found
