@@ -77,15 +77,19 @@ def _score_together(texts: list[str], barrier, seconds) -> None:
     seconds.put(time.monotonic() - began)
 
 
+def _rate_of_processes(count: int, comments: list[str]) -> float:
+    context = multiprocessing.get_context("spawn")
+    arguments = (comments, context.Barrier(count), seconds := context.Queue())
+    started = [context.Process(target=_score_together, args=arguments) for _ in range(count)]
+    for process in started:
+        process.start()
+    return count * len(comments) / max(seconds.get() for _ in started)
+
+
 def processes(texts: list[str]) -> str:
-    context, comments = multiprocessing.get_context("spawn"), list(islice(cycle(texts), 400_000))
-    rates = []
-    for count in (1, 2):
-        arguments = (comments, context.Barrier(count), seconds := context.Queue())
-        started = [context.Process(target=_score_together, args=arguments) for _ in range(count)]
-        for process in started:
-            process.start()
-        rates.append(count * len(comments) / max(seconds.get() for _ in started))
+    comments = list(islice(cycle(texts), 300_000))
+    rounds = [[_rate_of_processes(count, comments) for count in (1, 2)] for _ in range(_ROUNDS)]
+    rates = [statistics.median(each) for each in zip(*rounds, strict=True)]
     rows = [[count, round(r), f"{r / rates[0]:.2f}"] for count, r in enumerate(rates, 1)]
     return markdown_table(["Processes", "Comments a second", "Times one"], rows)
 

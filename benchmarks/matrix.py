@@ -46,11 +46,12 @@ def main(
     data: Annotated[Path, typer.Argument(help="Holds wikipedia_train and wikipedia_test.")],
     vectors: Annotated[Path, typer.Argument(help="Word vectors, for the study's networks.")],
     only: Annotated[list[str] | None, typer.Option(help="Run just this section.")] = None,
+    chart: Annotated[Path | None, typer.Option(help="Draw ROC-AUC against speed here.")] = None,
 ) -> None:
     train, test = data / "wikipedia_train.csv.gz", data / "wikipedia_test.csv.gz"
     texts = natural_traffic(read_labelled(test))
     sections: dict[str, Callable[[], str]] = {
-        "peers": lambda: _module("peers", train, test),
+        "peers": lambda: _module("peers", train, test, *(["--chart", chart] if chart else [])),
         "shapes": lambda: library.shapes(texts, PRESETS),
         "growth": lambda: library.growth(texts, PRESETS),
         "processes": lambda: library.processes(texts),

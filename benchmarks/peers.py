@@ -23,8 +23,8 @@ from benchmarks.scorers import Scorer
 from benchmarks.traffic import natural_traffic, read_labelled
 
 _CACHE = user_cache_path("hushwire") / "peers"
-_ROUNDS = 5
-_ROUND_SECONDS = 0.3
+_ROUNDS = 11
+_ROUND_SECONDS = 0.2
 _WARM_UP = ["This only compiles and loads things.", "So does this, you stupid idiot."] * 50
 
 
@@ -55,7 +55,6 @@ def main(
     labelled = read_labelled(test)
     traffic = natural_traffic(labelled)
     print("Loading; the first run also trains the peers.", file=sys.stderr)
-    # Each preset has a Moderator of its own, so none finds words that another has cached.
     ours = [scorers.hushwire(preset, bundle) for preset in presets.split(",") if preset]
     peers = [
         scorers.alt_profanity_check(),

@@ -68,9 +68,9 @@ def _multiply(state: Floats, weights: Floats, bias: Floats, product: Floats) -> 
             some[0], some[1], some[2], some[3], some[4], some[5], some[6], some[7],
         )  # fmt: skip
         for gate in range(len(product)):
-            low = a * rows[0, gate] + b * rows[1, gate] + c * rows[2, gate] + d * rows[3, gate]
-            high = e * rows[4, gate] + f * rows[5, gate] + g * rows[6, gate] + h * rows[7, gate]
-            product[gate] += low + high
+            total = product[gate] + a * rows[0, gate] + b * rows[1, gate] + c * rows[2, gate]
+            total = total + d * rows[3, gate] + e * rows[4, gate] + f * rows[5, gate]
+            product[gate] = total + g * rows[6, gate] + h * rows[7, gate]
 
 
 @step

@@ -13,7 +13,7 @@ from hushwire.text.vocabulary import Vocabulary
 MOST_SPANS = 100
 
 _PLAINLY_ABUSIVE = 128
-_SHARE_OF_THE_WORST = 0.6
+_SHARE_OF_THE_WORST = 0.55
 
 
 class Span(NamedTuple):

@@ -24,7 +24,7 @@ from hushwire.text.glyphs import (
     TO_LOWER,
     decode,
 )
-from hushwire.text.respelling import SOURCE, WORD, Prices, respell
+from hushwire.text.respelling import SOURCE, WORD, Prices, Trie, respell
 from hushwire.text.word_index import (
     ABSENT,
     BYTE_KEYS,
@@ -50,7 +50,7 @@ _BANG, _AT, _QUOTE, _S = ord("!"), ord("@"), ord("'"), 19
 class Tables(NamedTuple):
     glyphs: Ids
     words: Keys
-    trie: Ids
+    trie: Trie
     prices: Prices
 
 

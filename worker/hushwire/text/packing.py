@@ -27,7 +27,7 @@ def _places(buffer: Bytes, count: int) -> tuple[Indices, Indices]:
     starts, sizes = np.empty(count, np.int64), np.empty(count, np.int64)
     at = 1 if count < 16 else 3 if count < 65536 else 5
     for row in range(count):
-        tag = np.int64(buffer[at])
+        tag = int(buffer[at])
         # A short string has its size in its tag. Others have 1, 2 or 4 bytes of size after it.
         size = tag & 31 if tag < 0xC0 else 0
         digits = 0 if tag < 0xC0 else 1 << (tag - (0xD9 if tag >= 0xD9 else 0xC4))

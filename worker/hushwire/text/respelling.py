@@ -24,8 +24,9 @@ from hushwire.text.glyphs import (
 )
 from hushwire.text.word_index import ABSENT, UNKNOWN
 
-# Columns of a trie node. Its children lie side by side, in alphabetical order.
-_LETTERS, _FIRST_CHILD, _WORD, _COST, _RESPELLED_COST = range(5)
+# Columns of a trie's two tables. A node's children lie side by side, in alphabetical order.
+_LETTERS, _FIRST_CHILD = range(2)
+_WORD, _COST, _RESPELLED_COST = range(3)
 
 # Columns of the path, whose row i describes the best reading of the first i glyphs.
 TOTAL, SOURCE, WORD = range(3)
@@ -62,8 +63,16 @@ class Prices(NamedTuple):
     """The most that each unread glyph costs extra, in a run too long to be one word."""
 
 
+class Trie(NamedTuple):
+    """A row per node. The search waits on memory, so what every step reads is kept small."""
+
+    links: Ids
+    """`_LETTERS` has a bit for each child's letter, and bit 0 if a word ends here."""
+    endings: Ids
+
+
 @kernel
-def build_trie(spellings: Bytes, spaces: Indices, ids: Ids, costs: Bytes) -> Ids:
+def build_trie(spellings: Bytes, spaces: Indices, ids: Ids, costs: Bytes) -> tuple[Ids, Ids]:
     """A trie of the words' letters, apostrophes aside. Of two alike, the cheaper stays."""
     children = np.zeros((len(spellings) + 1, 27), np.int32)
     ending = np.full(len(children), ABSENT, np.int32)
@@ -79,23 +88,23 @@ def build_trie(spellings: Bytes, spaces: Indices, ids: Ids, costs: Bytes) -> Ids
         if node and (ending[node] == ABSENT or costs[word, 0] < costs[ending[node], 0]):
             ending[node] = word
 
-    trie = np.zeros((size, 5), np.int32)
+    links, endings = np.zeros((size, 2), np.int32), np.zeros((size, 3), np.int32)
     # Depth first, so that the last letters of a word share a cache line.
     pending = [(0, 0)]
     placed = 1
     while pending:
         at, node = pending.pop()
         word = ending[node]
-        trie[at, _FIRST_CHILD] = placed
+        links[at, _FIRST_CHILD] = placed
         if word != ABSENT:
-            trie[at, _WORD] = ids[word]
-            trie[at, _COST], trie[at, _RESPELLED_COST] = costs[word, 0], costs[word, 1]
+            links[at, _LETTERS], endings[at, _WORD] = 1, ids[word]
+            endings[at, _COST], endings[at, _RESPELLED_COST] = costs[word, 0], costs[word, 1]
         for letter in range(1, 27):
             if children[node, letter]:
-                trie[at, _LETTERS] |= 1 << letter
+                links[at, _LETTERS] |= 1 << letter
                 pending.append((placed, int(np.int64(children[node, letter]))))
                 placed += 1
-    return trie
+    return links, endings
 
 
 @step
@@ -108,12 +117,15 @@ def _count_bits(bits: int) -> int:
 
 
 @step
-def _child(trie: Ids, node: int, letter: int) -> int:
+def _child(trie: Trie, node: int, letter: int) -> int:
     """The node after `letter`, or 0."""
-    letters = trie[node, _LETTERS]
+    letters, first = (
+        trie.links[np.uint64(node), _LETTERS],
+        trie.links[np.uint64(node), _FIRST_CHILD],
+    )
     if not (letters >> letter) & 1:
         return 0
-    return int(trie[node, _FIRST_CHILD] + _count_bits(letters & ((1 << letter) - 1)))
+    return int(first + _count_bits(letters & ((1 << letter) - 2)))
 
 
 @step
@@ -126,13 +138,16 @@ def _push(stack: Ids, depth: int, node: int, at: int, penalty: int) -> int:
 
 @step
 def _offer(path: Ids, end: int, total: int, source: int, word: int) -> None:
-    if total < path[end, TOTAL]:
-        path[end, TOTAL], path[end, SOURCE], path[end, WORD] = total, source, word
+    best = path[np.uint64(end)]
+    cheaper = total < best[TOTAL]  # Too hard to guess for a branch.
+    best[SOURCE] += cheaper * (source - best[SOURCE])
+    best[WORD] += cheaper * (word - best[WORD])
+    best[TOTAL] = min(total, best[TOTAL])
 
 
 @step
 def _try_words(
-    trie: Ids, double: int, glyphs: Ids, start: int, end: int, path: Ids, stack: Ids, steps: int
+    trie: Trie, double: int, glyphs: Ids, start: int, end: int, path: Ids, stack: Ids, steps: int
 ) -> int:
     """Offer every word that can be read from `start` on. Returns the steps left over."""
     node, at, penalty, depth = 0, start, 0, 0
@@ -140,10 +155,10 @@ def _try_words(
     if so_far:
         so_far += _SEAM if path[start, WORD] == UNKNOWN else _NEXT_WORD
     while True:
-        if trie[node, _WORD]:
+        if trie.links[np.uint64(node), _LETTERS] & 1:
             # People respell the words that they expect a filter to catch.
-            cost = trie[node, _RESPELLED_COST if penalty else _COST]
-            _offer(path, at, so_far + penalty + cost, start, trie[node, _WORD])
+            cost = trie.endings[np.uint64(node), _RESPELLED_COST if penalty else _COST]
+            _offer(path, at, so_far + penalty + cost, start, trie.endings[np.uint64(node), _WORD])
         following = 0
         if at < end:
             kind, letter = glyphs[at, KIND], glyphs[at, SPELLING]
@@ -152,8 +167,8 @@ def _try_words(
             elif kind == MASK or kind == FOREIGN:  # noqa: SIM109 (no tuples in a hot loop)
                 depth = _push(stack, depth, node, at + 1, penalty + _DROP)
                 guess = penalty + (_GUESS if node else _OPENING_GUESS)
-                first = trie[node, _FIRST_CHILD]
-                for child in range(first, first + _count_bits(trie[node, _LETTERS])):
+                first = trie.links[node, _FIRST_CHILD]
+                for child in range(first, first + _count_bits(trie.links[node, _LETTERS] >> 1)):
                     depth = _push(stack, depth, child, at + 1, guess)
             elif letter:
                 if at > start and letter == glyphs[at - 1, SPELLING]:
@@ -185,7 +200,7 @@ def _try_words(
 
 @step
 def respell(
-    trie: Ids,
+    trie: Trie,
     prices: Prices,
     glyphs: Ids,
     first: int,

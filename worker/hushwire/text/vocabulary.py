@@ -9,7 +9,7 @@ from hushwire.arrays import Bytes, Ids, Indices, Keys
 from hushwire.text.batch import Batch
 from hushwire.text.odd_words import Tables
 from hushwire.text.packing import pack
-from hushwire.text.respelling import NEVER, Prices, build_trie
+from hushwire.text.respelling import NEVER, Prices, Trie, build_trie
 from hushwire.text.splitting import split
 from hushwire.text.tokens import Tokens
 from hushwire.text.word_index import EXCLAMATION, RARE, build_index
@@ -66,7 +66,7 @@ class Vocabulary:
         trie = build_trie(
             *_spell(" ".join([words[i] for i in sought.tolist()])), sought, costs[sought]
         )
-        self._tables = Tables(glyphs, index, trie, prices)
+        self._tables = Tables(glyphs, index, Trie(*trie), prices)
 
     def __len__(self) -> int:
         return len(self.words)
