@@ -81,6 +81,12 @@ def test_loading_compiled_kernels_does_not_start_the_compiler():
     assert said[1] == "set()\n"
 
 
+def test_no_kernel_is_left_to_compile_when_the_first_long_comment_comes():
+    script = "import hushwire; hushwire.Moderator.load(preset='fast');"
+    script += "from hushwire.scoring.passages import _rudest_starts as k; print(len(k.signatures))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"
+
+
 def test_loading_a_model_leaves_no_telemetry(tmp_path):
     home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("ORT_")}

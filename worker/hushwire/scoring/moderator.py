@@ -28,6 +28,7 @@ from hushwire.text.batch import Batch
 from hushwire.text.markup import blank, visible, without_quotations
 
 _BATCH = 8192
+_WARM_UP = ("So that no long comment has to wait for a kernel to compile. " * 10,)
 
 
 class Moderator:
@@ -49,6 +50,7 @@ class Moderator:
         self._blame = bundle.shelf.get(BLAME)
         self._readability = Readability(self._vocabulary)
         self._adopt(policy)
+        self.judge(_WARM_UP)
 
     @classmethod
     def load(
