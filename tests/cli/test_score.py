@@ -31,7 +31,9 @@ def moderator():
 @pytest.fixture(autouse=True)
 def in_a_folder_with_one_model(tmp_path, monkeypatch, moderator):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Moderator, "from_settings", lambda _, policy: moderator.with_policy(policy))
+    monkeypatch.setattr(
+        "hushwire.scoring.moderator.Moderator", lambda _, policy: moderator.with_policy(policy)
+    )
 
 
 def score(*arguments, status=0):

@@ -14,7 +14,7 @@ import httpx
 from hushwire.http.app import build_app
 from hushwire.http.perspective.suggest import Suggestions
 from hushwire.http.server import bind, server_for
-from hushwire.live.model import LiveModel
+from hushwire.runtime.model import LiveModel
 from hushwire.settings import Settings
 from hushwire.telemetry.health import Health
 from hushwire.telemetry.metrics import Metrics

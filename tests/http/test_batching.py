@@ -2,7 +2,7 @@ import asyncio
 import threading
 
 from hushwire.http.batching import Batcher
-from hushwire.live.model import LiveModel
+from hushwire.runtime.model import LiveModel
 from hushwire.settings import Settings
 from hushwire.telemetry.metrics import Metrics
 from tests.stream.rig import ABUSE, KIND, Spied, fast

@@ -8,9 +8,9 @@ from hushwire.bundle import pointer
 from hushwire.bundle.bundle import SHIPPED
 from hushwire.errors import HushwireError
 from hushwire.http.server import bind, check_exposure
-from hushwire.http.settings import HttpSettings
 from hushwire.sandbox.broker import free_port
 from hushwire.settings import load_settings
+from hushwire.settings.http import HttpSettings
 from tests.http.rig import Client, launched
 from tests.stream.rig import ABUSE, KIND, eventually
 

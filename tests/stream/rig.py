@@ -18,7 +18,7 @@ from kafka.admin import ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
 from hushwire import Moderator
-from hushwire.live.model import LiveModel
+from hushwire.runtime.model import LiveModel
 from hushwire.sandbox.broker import free_port
 from hushwire.settings import Settings
 from hushwire.stream import wire

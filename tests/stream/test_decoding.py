@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hushwire.errors import HushwireError
+from hushwire.settings.stream import InputSettings
 from hushwire.stream.decoding import Decoder
-from hushwire.stream.settings import InputSettings
 from tests.stream.rig import ABUSE, KIND, comment
 
 

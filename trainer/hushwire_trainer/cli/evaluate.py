@@ -54,7 +54,7 @@ def command(
 
     folder = SHIPPED if bundle == "shipped" else Path(bundle)
     settings = load_settings(config, model={"bundle": folder, "preset": preset, "device": device})
-    moderator = Moderator.from_settings(settings.model, settings.policy)
+    moderator = Moderator(settings.model, settings.policy)
     corpus = read_corpus(
         files,
         moderator.labels,

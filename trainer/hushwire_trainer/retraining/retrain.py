@@ -14,7 +14,7 @@ from hushwire import Moderator
 from hushwire.bundle.bundle import SHIPPED, Bundle, read_manifest
 from hushwire.bundle.pointer import follow, history
 from hushwire.errors import HushwireError, explain
-from hushwire.live.promotion import initialise, promote
+from hushwire.runtime.promotion import initialise, promote
 from hushwire.settings import Settings
 from hushwire_export.export import export
 from hushwire_export.run import LINEAGE, Lineage
@@ -106,7 +106,7 @@ def _current_folder(request: Request, settings: Settings) -> Path:
 
 def _load(folder: Path, settings: Settings) -> Moderator:
     model = settings.model.model_copy(update={"bundle": folder, "device": "cpu"})
-    return Moderator.from_settings(model, settings.policy)
+    return Moderator(model, settings.policy)
 
 
 def _labels(recipe: Recipe | None, current: Moderator, settings: Settings) -> tuple[str, ...]:

@@ -9,8 +9,8 @@ def command(
     ] = 9092,
 ) -> None:
     """Run a local Apache Kafka until stopped. Its data is deleted then."""
+    from hushwire.runtime.signals import until_stopped
     from hushwire.sandbox.broker import LocalBroker
-    from hushwire.sandbox.signals import until_stopped
 
     with until_stopped(), LocalBroker(port) as broker:
         print(f"Kafka is ready at {broker.address}. Stop it with Ctrl-C.", flush=True)

@@ -22,7 +22,7 @@ def command(
     config: ConfigOption = None,
 ) -> None:
     """Check a bundle, and make it the one that running workers serve."""
-    from hushwire.live.promotion import initialise, promote
+    from hushwire.runtime.promotion import initialise, promote
     from hushwire.settings import load_settings
 
     if init:

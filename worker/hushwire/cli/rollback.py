@@ -13,7 +13,7 @@ def command(
     config: ConfigOption = None,
 ) -> None:
     """Undo the last promotion."""
-    from hushwire.live.promotion import rollback
+    from hushwire.runtime.promotion import rollback
     from hushwire.settings import load_settings
 
     print(f"{pointer} now names {rollback(pointer, load_settings(config))}.")

@@ -26,10 +26,7 @@ def command(
         worker={"processes": processes, "until_idle": until_idle},
         model={"bundle": bundle, "preset": preset, "device": device},
     )
-    from hushwire.stream.service import run_worker
-    from hushwire.stream.supervisor import Supervisor
+    from hushwire.runtime.supervisor import run_service
+    from hushwire.stream.service import moderate
 
-    if settings.worker.processes > 1:
-        Supervisor(settings, config).run()
-    else:
-        run_worker(settings, config)
+    run_service(moderate, settings, config)

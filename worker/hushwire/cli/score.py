@@ -67,7 +67,7 @@ def command(
 
     @loading_for_good()
     def load() -> Moderator:
-        return Moderator.from_settings(settings.model, settings.policy)
+        return Moderator(settings.model, settings.policy)
 
     if text:
         score_texts(load(), text)

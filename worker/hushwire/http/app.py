@@ -19,8 +19,8 @@ from hushwire.http.perspective import discovery, messages
 from hushwire.http.perspective.analyze import analyze
 from hushwire.http.perspective.suggest import Suggestions
 from hushwire.http.refusals import RefusalError
-from hushwire.http.settings import HttpSettings
-from hushwire.live.model import LiveModel
+from hushwire.runtime.model import LiveModel
+from hushwire.settings.http import HttpSettings
 from hushwire.telemetry.endpoints import Endpoints
 from hushwire.telemetry.health import Health
 from hushwire.telemetry.metrics import Metrics

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from hushwire.live.model import LiveModel
+from hushwire.runtime.model import LiveModel
 from hushwire.scoring.moderator import Moderator
 from hushwire.telemetry.metrics import Metrics
 

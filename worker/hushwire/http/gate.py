@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 from hushwire.errors import explain
 from hushwire.http.keys import Caller, Keyring
 from hushwire.http.refusals import RefusalError
-from hushwire.http.settings import HttpSettings
+from hushwire.settings.http import HttpSettings
 from hushwire.telemetry import catalogue
 from hushwire.telemetry.logs import describe
 from hushwire.telemetry.metrics import Metrics

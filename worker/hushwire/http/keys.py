@@ -9,7 +9,7 @@ from pydantic import SecretStr
 from starlette.types import Scope
 
 from hushwire.http.refusals import RefusalError
-from hushwire.http.settings import HttpSettings
+from hushwire.settings.http import HttpSettings
 
 
 @dataclass(frozen=True, slots=True)

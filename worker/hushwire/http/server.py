@@ -14,10 +14,10 @@ from fastapi import FastAPI
 from hushwire.errors import HushwireError
 from hushwire.http.app import build_app
 from hushwire.http.perspective.suggest import Suggestions
-from hushwire.http.settings import HttpSettings
-from hushwire.live.model import LiveModel
+from hushwire.runtime.model import LiveModel
+from hushwire.runtime.signals import DRAIN_SECONDS, stop_on_signal
 from hushwire.settings import Settings
-from hushwire.stream.service import DRAIN_SECONDS, stop_on_signal
+from hushwire.settings.http import HttpSettings
 from hushwire.telemetry.endpoints import Endpoints, serve_endpoints
 from hushwire.telemetry.health import Health
 from hushwire.telemetry.logs import configure_logs

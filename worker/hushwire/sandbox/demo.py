@@ -13,13 +13,13 @@ from kafka.admin import NewTopic
 
 from hushwire.errors import HushwireError
 from hushwire.files.table import ReadOptions, open_table
+from hushwire.runtime.signals import until_stopped
 from hushwire.sandbox.broker import LocalBroker
 from hushwire.sandbox.feed import SAMPLES, TOPIC, Feed
 from hushwire.sandbox.jars import kafka_jars
 from hushwire.sandbox.screen import Screen
-from hushwire.sandbox.signals import until_stopped
 from hushwire.sandbox.worker import LocalWorker, local_worker
-from hushwire.stream.settings import OutputSettings
+from hushwire.settings.stream import OutputSettings
 
 _FLAGGED = TopicPartition(OutputSettings().flagged_topic, 0)
 _SAMPLE_COUNT = 10_000

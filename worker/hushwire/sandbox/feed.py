@@ -14,7 +14,7 @@ from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
 from hushwire.errors import HushwireError
-from hushwire.sandbox.signals import until_stopped
+from hushwire.runtime.signals import until_stopped
 
 TOPIC = "comments"
 SAMPLES = Path(__file__).with_name("samples.txt").read_text(encoding="utf-8").splitlines()

@@ -14,8 +14,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
 from hushwire.errors import HushwireError
+from hushwire.runtime.tether import Tethered
 from hushwire.sandbox.broker import HOST, free_port
-from hushwire.sandbox.tether import Tethered
 
 
 class Metrics:

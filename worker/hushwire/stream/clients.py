@@ -13,8 +13,8 @@ from kafka.net.sasl.oauth import AbstractTokenProvider
 from pydantic import SecretStr
 
 from hushwire.errors import HushwireError
+from hushwire.settings.kafka import KafkaSettings
 from hushwire.stream.hooks import load_hook
-from hushwire.stream.settings import KafkaSettings
 from hushwire.stream.transport import repair_transports
 from hushwire.telemetry.logs import describe
 

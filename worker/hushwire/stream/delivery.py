@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from kafka import errors
 
+from hushwire.settings.kafka import KafkaSettings
 from hushwire.stream.clients import REQUEST_MS, connect
 from hushwire.stream.intake import Intake
 from hushwire.stream.producer import BulkProducer, Parcel
-from hushwire.stream.settings import KafkaSettings
 
 # After this long the worker starts over, which also looks at the output topics afresh.
 _RESEND_SECONDS = 30

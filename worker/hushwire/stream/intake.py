@@ -10,11 +10,11 @@ from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssi
 from kafka.structs import MemberState
 
 from hushwire.settings import Settings
+from hushwire.settings.kafka import KafkaSettings
 from hushwire.stream.clients import connect
 from hushwire.stream.fetcher import BulkFetcher
 from hushwire.stream.kernels import OFFSET
 from hushwire.stream.records import Consumed, Run
-from hushwire.stream.settings import KafkaSettings
 
 log = logging.getLogger(__name__)
 Offsets = dict[TopicPartition, OffsetAndMetadata]

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from hushwire.errors import HushwireError
-from hushwire.live.loading import checked
-from hushwire.live.model import LiveModel
+from hushwire.runtime.loading import checked
+from hushwire.runtime.model import LiveModel
 from hushwire.scoring.moderator import Moderator
 from hushwire.scoring.verdicts import Verdicts
+from hushwire.settings.stream import OutputSettings
 from hushwire.stream.decoding import Decoded, Fault
-from hushwire.stream.settings import OutputSettings
 from hushwire.telemetry.logs import describe
 
 _random = np.random.default_rng()

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 
-from hushwire.live.model import LiveModel
+from hushwire.runtime.model import LiveModel
 from hushwire.settings import Settings
 from hushwire.stream.decoding import Decoded, Decoder
 from hushwire.stream.delivery import Delivery

@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from kafka import KafkaConsumer, TopicPartition, errors
 
 from hushwire.arrays import Indices
-from hushwire.live.model import LiveModel
+from hushwire.runtime.model import LiveModel
+from hushwire.runtime.signals import stop_on_signal
 from hushwire.settings import Settings
 from hushwire.stream.clients import connect_admin
 from hushwire.stream.decoding import Decoded, Fault
@@ -22,7 +23,7 @@ from hushwire.stream.intake import open_consumer
 from hushwire.stream.outputs import CODE, OMITTED, REASON, SOURCE
 from hushwire.stream.pipeline import Pipeline
 from hushwire.stream.records import Consumed, Envelope, Records
-from hushwire.stream.service import discreet_errors, stop_on_signal
+from hushwire.stream.service import discreet_errors
 from hushwire.stream.topics import check_inputs, offsets_at
 from hushwire.stream.worker import Worker
 from hushwire.telemetry import catalogue

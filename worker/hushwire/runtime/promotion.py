@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from hushwire.bundle import pointer as pointers
 from hushwire.bundle.bundle import SHIPPED, Bundle, read_manifest
 from hushwire.errors import HushwireError
-from hushwire.live.loading import load
+from hushwire.runtime.loading import load
 from hushwire.settings import Settings
 
 

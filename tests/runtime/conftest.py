@@ -1,7 +1,7 @@
 import pytest
 
 from hushwire.bundle import pointer
-from hushwire.live.model import LiveModel
+from hushwire.runtime.model import LiveModel
 from hushwire.settings import load_settings
 from hushwire.telemetry.metrics import Metrics
 from tests.bundles import variant

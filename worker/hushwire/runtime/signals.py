@@ -1,12 +1,41 @@
 """Being told to stop, from the keyboard or by a signal."""
 
+import logging
+import os
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+log = logging.getLogger(__name__)
+
+DRAIN_SECONDS = 4.0
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
+
+
+@contextmanager
+def stop_on_signal(seconds: float = DRAIN_SECONDS) -> Iterator[threading.Event]:
+    """SIGTERM and SIGINT set the event. If the block then outlasts `seconds`, the process ends."""
+    stop, left = threading.Event(), threading.Event()
+    # A handler that took a lock could find it held by the very code that it interrupted.
+    signalled, notify = os.pipe()
+
+    def watch() -> None:
+        os.read(signalled, 1)
+        stop.set()
+        if not left.wait(seconds):
+            log.error("could not drain in time; what was not committed will be read again")
+            os._exit(1)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: os.write(notify, b"!"))
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield stop
+    finally:
+        left.set()
 
 
 def _interrupt(*_: object) -> None:

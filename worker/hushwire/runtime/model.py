@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Self
 
 from hushwire.errors import HushwireError
-from hushwire.live.brake import Brake, soften
-from hushwire.live.drift import Drift
-from hushwire.live.loading import checked, identity, load, load_first
-from hushwire.live.shadow import Shadow
-from hushwire.live.watch import Watch
+from hushwire.runtime.brake import Brake, soften
+from hushwire.runtime.drift import Drift
+from hushwire.runtime.loading import checked, identity, load, load_first
+from hushwire.runtime.shadow import Shadow
+from hushwire.runtime.watch import Watch
 from hushwire.scoring.moderator import Moderator
 from hushwire.scoring.policy import Policy
 from hushwire.scoring.verdicts import Verdicts

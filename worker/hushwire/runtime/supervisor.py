@@ -1,17 +1,18 @@
-"""Several workers in one group, kept alive, behind one /metrics."""
+"""Running a service in this process, or in several that are kept alive, behind one /metrics."""
 
 import logging
 import multiprocessing
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from hushwire.errors import HushwireError
+from hushwire.runtime.signals import DRAIN_SECONDS, stop_on_signal
 from hushwire.settings import Settings
-from hushwire.stream.service import DRAIN_SECONDS, stop_on_signal, work
 from hushwire.telemetry import catalogue
 from hushwire.telemetry.endpoints import Endpoints, serve_endpoints
 from hushwire.telemetry.health import Health
@@ -22,6 +23,21 @@ log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 0.5
 _RESTART_SECONDS = 1
+
+Service = Callable[[Settings, Path | None, Metrics, Health, threading.Event], None]
+"""Works until the event is set. It must be a module-level function, for a child to import."""
+
+
+def run_service(service: Service, settings: Settings, config: Path | None) -> None:
+    """Run `worker.processes` copies of a service until a signal, with logs and endpoints."""
+    configure_logs(settings.log)
+    if settings.worker.processes > 1:
+        Supervisor(service, settings, config).run()
+        return
+    metrics, health = Metrics(), Health(settings.worker.stuck_seconds)
+    endpoints = Endpoints(metrics.snapshot, health)
+    with stop_on_signal() as stop, serve_endpoints(endpoints, settings.metrics):
+        service(settings, config, metrics, health, stop)
 
 
 @dataclass(frozen=True)
@@ -34,7 +50,9 @@ class Report:
     error: str | None = None
 
 
-def _child_main(settings: Settings, config: Path | None, parent: Connection) -> None:
+def _child_main(
+    service: Service, settings: Settings, config: Path | None, parent: Connection
+) -> None:
     configure_logs(settings.log)
     metrics, health = Metrics(), Health(settings.worker.stuck_seconds)
     finished, error = threading.Event(), None
@@ -51,7 +69,7 @@ def _child_main(settings: Settings, config: Path | None, parent: Connection) -> 
         reporter = threading.Thread(target=report, daemon=True)
         reporter.start()
         try:
-            work(settings, config, metrics, health, stop)
+            service(settings, config, metrics, health, stop)
         except (HushwireError, OSError) as fault:
             error = str(fault)
         finished.set()
@@ -59,14 +77,16 @@ def _child_main(settings: Settings, config: Path | None, parent: Connection) -> 
 
 
 class _Child:
-    def __init__(self, settings: Settings, config: Path | None, number: int) -> None:
+    def __init__(
+        self, service: Service, settings: Settings, config: Path | None, number: int
+    ) -> None:
         if name := settings.kafka.instance_id:
             kafka = settings.kafka.model_copy(update={"instance_id": f"{name}-{number}"})
             settings = settings.model_copy(update={"kafka": kafka})
         # Neither Kafka's clients nor ONNX Runtime survive a fork.
         context = multiprocessing.get_context("spawn")
         self.reports, sender = context.Pipe(duplex=False)
-        self.process = context.Process(target=_child_main, args=(settings, config, sender))
+        self.process = context.Process(target=_child_main, args=(service, settings, config, sender))
         self.process.start()
         sender.close()
         self.report = Report()
@@ -76,8 +96,8 @@ class _Child:
 class Supervisor:
     """A child that dies is replaced. One that names a fault of the set-up stops them all."""
 
-    def __init__(self, settings: Settings, config: Path | None) -> None:
-        self._settings, self._config = settings, config
+    def __init__(self, service: Service, settings: Settings, config: Path | None) -> None:
+        self._service, self._settings, self._config = service, settings, config
         self._lock = threading.Lock()
         self._own = Metrics()
         self._ended: Snapshot = {}
@@ -101,7 +121,6 @@ class Supervisor:
             return merge([self._own.snapshot(), self._ended, *running])
 
     def run(self) -> None:
-        configure_logs(self._settings.log)
         with (
             stop_on_signal(DRAIN_SECONDS + 0.8) as stop,
             serve_endpoints(Endpoints(self.snapshot, self), self._settings.metrics),
@@ -118,7 +137,7 @@ class Supervisor:
     def _start_due(self) -> None:
         for number, due in list(self._due.items()):
             if due <= time.monotonic():
-                child = _Child(self._settings, self._config, number)
+                child = _Child(self._service, self._settings, self._config, number)
                 with self._lock:
                     self._children[number] = child
                     del self._due[number]
@@ -131,11 +150,11 @@ class Supervisor:
                     child.report = child.reports.recv()
                     child.heard.beat()
                 except (EOFError, OSError):
-                    self._bury(number, child)
+                    self._reap(number, child)
                 if child.report.error:
                     raise HushwireError(child.report.error)
 
-    def _bury(self, number: int, child: _Child) -> None:
+    def _reap(self, number: int, child: _Child) -> None:
         child.process.join()
         child.reports.close()
         status = child.process.exitcode

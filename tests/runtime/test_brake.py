@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hushwire.live.brake import Brake
+from hushwire.runtime.brake import Brake
 from hushwire.scoring.verdicts import ALLOW, REMOVE, REVIEW, Verdicts
 from tests.stream.rig import ABUSE, KIND
 

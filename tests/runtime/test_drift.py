@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hushwire.live.drift import Drift
+from hushwire.runtime.drift import Drift
 from tests.stream.rig import ABUSE
 
 

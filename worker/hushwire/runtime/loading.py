@@ -31,7 +31,7 @@ def checked(moderator: Moderator) -> Moderator:
 
 
 def load(settings: ModelSettings, bundle: Path | None, policy: Policy) -> Moderator:
-    return checked(Moderator.from_settings(settings.model_copy(update={"bundle": bundle}), policy))
+    return checked(Moderator(settings.model_copy(update={"bundle": bundle}), policy))
 
 
 def load_first(settings: ModelSettings, policy: Policy) -> Moderator:

@@ -9,8 +9,8 @@ import pytest
 
 from hushwire import Moderator
 from hushwire.errors import HushwireError
-from hushwire.live import watch
-from hushwire.live.model import LiveModel
+from hushwire.runtime import watch
+from hushwire.runtime.model import LiveModel
 from hushwire.settings import load_settings
 from tests.bundles import damage, variant
 from tests.stream.rig import ABUSE, KIND, eventually
@@ -101,15 +101,15 @@ def test_a_start_on_a_bad_bundle_serves_the_one_before_and_says_so(site, bundles
 
 def test_verdicts_go_on_while_a_bundle_loads(site, bundles, monkeypatch):
     site.write("[live]\npoll_seconds = 0.02")
-    loading, finish, real = threading.Event(), threading.Event(), Moderator.from_settings
+    loading, finish = threading.Event(), threading.Event()
 
     def slowly(*arguments):
         loading.set()
         finish.wait(30)
-        return real(*arguments)
+        return Moderator(*arguments)
 
     with site.start() as live:
-        monkeypatch.setattr(Moderator, "from_settings", slowly)
+        monkeypatch.setattr("hushwire.runtime.loading.Moderator", slowly)
         site.point(bundles["new"])
         assert loading.wait(30)
         assert live.judge([ABUSE]).model == "test@old"

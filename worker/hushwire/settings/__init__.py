@@ -16,17 +16,12 @@ from pydantic_settings import (
 )
 
 from hushwire.errors import HushwireError, explain
-from hushwire.http.settings import HttpSettings
-from hushwire.live.settings import LiveSettings
 from hushwire.scoring.policy import Policy
 from hushwire.scoring.settings import ModelSettings
-from hushwire.stream.settings import (
-    FeedbackSettings,
-    InputSettings,
-    KafkaSettings,
-    OutputSettings,
-    WorkerSettings,
-)
+from hushwire.settings.http import HttpSettings
+from hushwire.settings.kafka import KafkaSettings
+from hushwire.settings.live import LiveSettings
+from hushwire.settings.stream import FeedbackSettings, InputSettings, OutputSettings, WorkerSettings
 from hushwire.telemetry.settings import LogSettings, MetricsSettings
 
 _PREFIX = "HUSHWIRE_"

@@ -6,7 +6,7 @@ import psutil
 
 PARENT = """
 import pathlib, sys, time
-from hushwire.sandbox.tether import Tethered
+from hushwire.runtime.tether import Tethered
 child = Tethered([sys.executable, "-c", "import time; time.sleep(120)"], pathlib.Path(sys.argv[1]))
 print(child.process.pid, flush=True)
 time.sleep(120)

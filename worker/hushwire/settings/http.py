@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, SecretStr
 from pydantic_settings import NoDecode
 
 from hushwire.schema import Schema
-from hushwire.stream.settings import LISTED, Names
+from hushwire.settings.fields import LISTED, Names
 
 
 def _usable(key: SecretStr) -> SecretStr:

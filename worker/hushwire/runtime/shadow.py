@@ -10,13 +10,13 @@ from itertools import product
 import numpy as np
 
 from hushwire.arrays import Bytes
-from hushwire.live.loading import identity, load
-from hushwire.live.settings import LiveSettings
-from hushwire.live.watch import Watch
+from hushwire.runtime.loading import identity, load
+from hushwire.runtime.watch import Watch
 from hushwire.scoring.moderator import Moderator
 from hushwire.scoring.policy import Policy
 from hushwire.scoring.settings import ModelSettings
 from hushwire.scoring.verdicts import ACTIONS, Scores, Verdicts
+from hushwire.settings.live import LiveSettings
 from hushwire.telemetry import catalogue
 from hushwire.telemetry.logs import describe
 from hushwire.telemetry.metrics import Metrics
