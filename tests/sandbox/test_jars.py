@@ -3,7 +3,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from logging.handlers import BufferingHandler
 
+import pooch
 import pytest
 
 from hushwire.errors import HushwireError
@@ -44,14 +46,18 @@ def test_a_truncated_jar_in_the_cache_is_fetched_again(pins):
 
 def test_a_jar_with_the_wrong_checksum_is_never_kept(pins):
     pins.with_name("one.jar").write_bytes(b"something else")
-    with pytest.raises(HushwireError, match="wrong checksum"):
+    with pytest.raises(HushwireError, match="does not match the known hash"):
         kafka_jars(pins)
     assert not list((pins.parent / "cache" / "kafka").iterdir())
 
 
 def test_an_unreachable_mirror_is_named_without_its_password(pins, monkeypatch):
+    logged = BufferingHandler(100)
+    monkeypatch.setattr(pooch.get_logger(), "handlers", [logged])
     place = f"127.0.0.1:{free_port()}"
     monkeypatch.setenv("HUSHWIRE_MAVEN_MIRROR", f"http://me:secret@{place}")
     with pytest.raises(HushwireError, match=f"{place}.*HUSHWIRE_MAVEN_MIRROR") as raised:
         kafka_jars(pins)
     assert "secret" not in str(raised.value)
+    assert not logged.buffer
+    assert not pooch.get_logger().filters

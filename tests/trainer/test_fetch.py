@@ -58,13 +58,15 @@ def test_a_file_with_the_right_checksum_is_kept(host, tmp_path, monkeypatch):
     monkeypatch.setitem(SOURCES, "glove", [pinned])
     fetch(["glove"], tmp_path)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [content]
+    (tmp_path / "ordinary").touch()
+    assert len({path.stat().st_mode for path in tmp_path.iterdir()}) == 1
 
 
 @pytest.mark.parametrize(
     ("content", "withheld", "cause"),
     [
-        (b"PK..", 6, "closed after 4 of 10 bytes"),
-        (b"PK..", 0, "checksum is wrong"),
+        (b"PK..", 6, "4 bytes read, 6 more expected"),
+        (b"PK..", 0, "does not match the known hash"),
         (b"<html>", 0, "a web page"),
         (None, 0, "404"),
     ],

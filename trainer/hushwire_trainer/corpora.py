@@ -95,7 +95,7 @@ def _read(path: Path, request: _Request) -> list[tuple[str, list[float], list[st
             if votes is None:
                 targets = _targets(table, number, cells, sources)
             else:
-                targets = votes.get(_revision(cells[_KEY]), [nan])
+                targets = votes.get(clean_id(cells[_KEY]), [nan])
                 text = text.replace("NEWLINE_TOKEN", "\n").replace("TAB_TOKEN", "\t")
                 text = text.replace("`", '"')
             if not text.strip():
@@ -152,7 +152,7 @@ def _read_votes(comments: Path, request: _Request) -> dict[str, list[float]]:
         fallback = next((name for name in _VOTE_COLUMNS if name in table.columns), "")
         sources = _label_columns(table, request, fallback)
         for number, revision, cells in _rows(table, [name for name in sources if name], key):
-            ballots[_revision(revision)].append(_targets(table, number, cells, sources))
+            ballots[clean_id(revision)].append(_targets(table, number, cells, sources))
     return {key: [*map(_majority, zip(*rows, strict=True))] for key, rows in ballots.items()}
 
 
@@ -161,9 +161,10 @@ def _majority(votes: Sequence[float]) -> float:
     return float(2 * sum(known) > len(known)) if known else nan
 
 
-def _revision(cell: str) -> str:
-    # The Toxicity corpus writes its ids as floats.
-    return cell.strip().removesuffix(".0")
+def clean_id(cell: str) -> str:
+    """Numeric ids are often saved as floats, as in the Toxicity corpus: 12.0 means 12."""
+    cell = cell.strip()
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
 
 
 def _targets(

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from hushwire.settings import Settings
 from hushwire.stream.feedback import Decisions, read_feedback
 from hushwire.text.markup import visible
 from hushwire_export.measuring import abusive_and_clean
-from hushwire_trainer.corpora import corpus_files, read_corpus
+from hushwire_trainer.corpora import clean_id, corpus_files, read_corpus
 from hushwire_trainer.dataset import text_key
 from hushwire_trainer.job import Examples
 
@@ -90,8 +91,8 @@ class Rows:
                 if (name := self._id_column(table.columns)) is None:
                     continue
                 for batch in table:
-                    rows = zip(batch.cells(name), batch.texts(table.text_column()), strict=True)
-                    yield from (text for at, text in rows if _id(at) in self._decisions.deleted)
+                    gone = (clean_id(cell) in self._decisions.deleted for cell in batch.cells(name))
+                    yield from compress(batch.texts(table.text_column()), gone)
 
     def _id_column(self, columns: list[str]) -> str | None:
         wanted = (self._layout.id_column or "id").strip().casefold()
@@ -115,7 +116,7 @@ class Rows:
                 extra=[name] if name else [],
                 options=layout.options,
             )
-            ids = map(_id, corpus.extra[name]) if name else [""] * len(corpus.texts)
+            ids = map(clean_id, corpus.extra[name]) if name else [""] * len(corpus.texts)
             for at, text, targets in zip(ids, corpus.texts, corpus.targets, strict=True):
                 if at in self._decisions.deleted:
                     self._left_out["deleted"] += 1
@@ -146,9 +147,3 @@ class Rows:
                 f"the test set has {abusive} abusive and {clean} clean comments. It needs at least "
                 f"{_FEWEST_TEST_ROWS} of each to tell a worse model from noise."
             )
-
-
-def _id(cell: str) -> str:
-    # A column of numbers with a gap in it is saved as floats.
-    cell = cell.strip()
-    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell

@@ -3,36 +3,33 @@
 To pin another release, run `python -m hushwire.sandbox.jars VERSION`.
 """
 
-import hashlib
+import logging
 import os
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
-from platformdirs import user_cache_path
+import pooch
 from rich.console import Console
 from rich.progress import track
 
 from hushwire.errors import HushwireError
 
 PINS = Path(__file__).with_name("jars.sha256")
-_MIRROR_HINT = "To download from another Maven repository, set HUSHWIRE_MAVEN_MIRROR."
 
 
 def kafka_jars(pins: Path = PINS) -> list[Path]:
     """The pinned jars, each verified. Any number of processes may call this at once."""
-    cache = os.environ.get("HUSHWIRE_CACHE_DIR") or user_cache_path("hushwire")
+    cache = os.environ.get("HUSHWIRE_CACHE_DIR") or pooch.os_cache("hushwire")
     folder = Path(cache).expanduser().resolve() / "kafka"
     jars, missing = [], []
     for line in pins.read_text().splitlines():
         digest, source = line.split()
         jar = folder / PurePosixPath(source).name
         jars.append(jar)
-        if not jar.exists() or _sha256(jar.read_bytes()) != digest:
+        if not jar.exists() or pooch.file_hash(jar) != digest:
             missing.append((source, digest, jar))
     if missing:
-        folder.mkdir(parents=True, exist_ok=True)
         console = Console(stderr=True)
         print(f"Downloading Apache Kafka, once, into {folder}", file=sys.stderr)
         with ThreadPoolExecutor(4) as pool:
@@ -42,34 +39,36 @@ def kafka_jars(pins: Path = PINS) -> list[Path]:
     return jars
 
 
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
 def _download(source: str, digest: str, jar: Path) -> None:
     from jgo.constants import MAVEN_CENTRAL_URL
     from jgo.util import http
 
     repository = os.environ.get("HUSHWIRE_MAVEN_MIRROR") or MAVEN_CENTRAL_URL
-    # A mirror's address may hold a password, and the library's messages repeat the address.
-    place = repository.rpartition("@")[2]
+
+    def transfer(url: str, draft: str, _: pooch.Pooch) -> None:
+        response = http.get(url, timeout=30)  # It waits and retries when Maven limits the rate.
+        if not response.ok:
+            raise ValueError(f"it answered HTTP {response.status_code} for {jar.name}.")
+        Path(draft).unlink()  # Pooch's own draft is readable by its owner alone.
+        Path(draft).write_bytes(response.content)
+
+    # A mirror's address may hold a password, which Pooch's log and the HTTP errors would repeat.
+    def about_other_files(record: logging.LogRecord) -> bool:
+        return url not in record.getMessage()
+
+    url = f"{repository.rstrip('/')}/{source}"
+    store = pooch.Pooch(jar.parent, "", registry={jar.name: digest}, urls={jar.name: url})
+    pooch.get_logger().addFilter(about_other_files)
     try:
-        response = http.get(f"{repository.rstrip('/')}/{source}", timeout=30)
-    except OSError as error:
-        cause = type(error).__name__
+        store.fetch(jar.name, downloader=transfer)
+    except (OSError, ValueError) as error:
+        cause = f"{type(error).__name__}." if isinstance(error, OSError) else error
         raise HushwireError(
-            f"cannot download Kafka from {place}: {cause}. {_MIRROR_HINT}"
+            f"cannot download Kafka from {repository.rpartition('@')[2]}: {cause} "
+            "To download from another Maven repository, set HUSHWIRE_MAVEN_MIRROR."
         ) from None
-    if not response.ok:
-        raise HushwireError(
-            f"{place} answered HTTP {response.status_code} for {jar.name}. {_MIRROR_HINT}"
-        )
-    if _sha256(response.content) != digest:
-        raise HushwireError(f"{jar.name} from {place} has the wrong checksum. {_MIRROR_HINT}")
-    with tempfile.TemporaryDirectory(dir=jar.parent) as staging:
-        staged = Path(staging, jar.name)
-        staged.write_bytes(response.content)
-        staged.replace(jar)
+    finally:
+        pooch.get_logger().removeFilter(about_other_files)
 
 
 def _pin(version: str) -> None:
@@ -77,8 +76,7 @@ def _pin(version: str) -> None:
 
     wanted = f"org.apache.kafka:kafka_2.13:{version}+org.slf4j:slf4j-simple:1.7.36"
     lines = [
-        f"{_sha256(jar.resolve().read_bytes())}  "
-        f"{jar.component.path_prefix.as_posix()}/{jar.filename}\n"
+        f"{pooch.file_hash(jar.resolve())}  {jar.component.path_prefix.as_posix()}/{jar.filename}\n"
         for jar in jgo.resolve(wanted)
     ]
     PINS.write_text("".join(lines))
