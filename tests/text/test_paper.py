@@ -19,22 +19,23 @@ def test_words_are_the_runs_of_ascii_letters(text):
     assert split(text) == [word.lower().encode() for word in re.findall("[A-Za-z]+", text)]
 
 
-def test_skipping_steps_changes_no_stem():
+def test_every_stem_is_the_one_that_nltk_gives():
     porter, stems = PorterStemmer(), Stems(Lexicon(stop_words=set(), lemmas={}))
+    roots = ["", "o", "b", "hop", "hoop", "box", "hopp", "toy", "cyp", "constel", "combin"]
     # Every suffix that NLTK's rules name, alone and in pairs.
     suffixes = set(re.findall('"([a-z]*)"', inspect.getsource(PorterStemmer)))
-    words = map("".join, product(["o", "constel"], suffixes, suffixes))
+    words = map("".join, product(roots, suffixes, suffixes))
     for word in filter(None, [*porter.pool, *words]):
         assert stems[word.encode()] == porter.stem(word)
 
 
-def test_a_word_is_stemmed_once(monkeypatch):
+def test_words_of_one_form_are_stemmed_once(monkeypatch):
     seen = []
     monkeypatch.setattr(PorterStemmer, "stem", lambda _, word, **__: seen.append(word) or word)
     text = PaperText(LEXICON)
     text.stems(Batch(["Cats, cats!", "CATS"]))
-    text.stems(Batch(["cats the dogs"]))
-    assert seen == ["cats", "dogs"]
+    text.stems(Batch(["cats the barking hats, dog"]))
+    assert seen == ["cats", "barking"]
 
 
 def test_the_cache_stays_bounded_and_right_under_threads(monkeypatch):

@@ -1,7 +1,8 @@
 """The paper's preprocessing: letters only, no stop words, Porter's stemmer, WordNet's lemmas."""
 
+import re
 import string
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain, repeat
 
 import numpy as np
@@ -19,20 +20,16 @@ LONGEST_CACHED = 40
 _LOWER_LETTERS = bytes(
     ord(chr(byte).lower() if chr(byte) in string.ascii_letters else " ") for byte in range(256)
 )
-# Each step of NLTK's Porter stemmer, with endings that cover all of its rules. A step tries its
-# rules one by one, and most words match none, so passing those by takes most of the time off.
-_STEP_ENDINGS = {
-    "_step1a": ("s",),
-    "_step1b": ("ed", "ing"),
-    "_step1c": ("y",),
-    "_step2": ("tional", "ci", "izer", "li", "ation", "ator", "alism", "ness", "iti", "logi"),
-    "_step3": ("icate", "ative", "alize", "iciti", "ical", "ful", "ness"),
-    "_step4": (
-        "al", "nce", "er", "ic", "ble", "nt", "ion", "ou", "ism", "ate", "iti", "ous", "ive", "ize",
-    ),
-    "_step5a": ("e",),
-    "_step5b": ("ll",),
-}  # fmt: skip
+# Porter's rules change a word only if it has one of these endings.
+_ENDINGS = (*"seyi", "ed", "ing", "al", "er", "ator", "ism", "ful", "ic", "nt", "ion", "ou", "ll")
+# Every suffix that Porter's rules read is made of these pieces. The longest are tried first.
+_PIECES = (
+    "ation abil ator ibil ment ness sion tion abl anc ant bil enc ent ful ibl ing ism log ous "
+    "al at bl ed er ic it iv iz ou e i l s y"
+)
+_SUFFIXES_BACKWARDS = re.compile(f"(?:{'|'.join(piece[::-1] for piece in _PIECES.split())})+")
+_LETTER_KINDS = str.maketrans("aeioubcdfghjklmnpqrstvwxz", "v" * 5 + "c" * 20)
+_LETTERS_SEEN = (2, 3, 1)  # How far back into a root the rules look, for each of its measures.
 
 
 class Lexicon(Schema):
@@ -48,10 +45,6 @@ def split(text: str) -> list[bytes]:
     return text.encode("ascii", "replace").translate(_LOWER_LETTERS).split()
 
 
-def _only_for(endings: tuple[str, ...], step: Callable[[str], str]) -> Callable[[str], str]:
-    return lambda word: step(word) if word.endswith(endings) else word
-
-
 class Stems(dict[bytes, str]):
     """The stem of any word from `split`, worked out on first sight. A stop word's is empty.
 
@@ -61,21 +54,43 @@ class Stems(dict[bytes, str]):
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
         self._porter = PorterStemmer()
-        for name, endings in _STEP_ENDINGS.items():
-            setattr(self._porter, name, _only_for(endings, getattr(self._porter, name)))
+        self._stemmed_suffixes: dict[tuple[int, str, bool, str], str] = {}
 
     def __missing__(self, word: bytes) -> str:
         stem = word.decode()
         if stem in self._lexicon.stop_words:
             stem = ""
-        else:
-            stem = self._porter.stem(stem, to_lowercase=False)
+        elif stem.endswith(_ENDINGS) and (found := _SUFFIXES_BACKWARDS.match(stem[::-1])):
+            stem = self._porter_stem(stem[: -found.end()], stem[-found.end() :])
         stem = self._lexicon.lemmas.get(stem, stem)
         if len(word) <= LONGEST_CACHED:
             if len(self) >= CACHED_WORDS:
                 self.clear()
+                self._stemmed_suffixes.clear()
             self[word] = stem
         return stem
+
+    def _porter_stem(self, root: str, suffixes: str) -> str:
+        """NLTK's stemmer is slow, so it runs once for all words that its rules cannot tell apart.
+
+        They change only suffixes. Of the root they see its measure (whether a consonant follows a
+        vowel never, once or more often), its last vowels, and a final w, x, y or double letter.
+        """
+        word = root + suffixes
+        halvable = root[-1:] == root[-2:-1] and suffixes.startswith(("ed", "ing"))
+        if halvable or "yy" in word or word in self._porter.pool or len(word) > LONGEST_CACHED:
+            return str(self._porter.stem(word))
+        kinds = root.translate(_LETTER_KINDS).replace("cy", "cv").replace("y", "c")
+        measure = min(kinds.count("vc"), 2)
+        key = (
+            measure,
+            kinds[-_LETTERS_SEEN[measure] :],
+            measure == 1 and root[-1] in "wxy",
+            suffixes,
+        )
+        if (stemmed := self._stemmed_suffixes.get(key)) is None:
+            stemmed = self._stemmed_suffixes[key] = self._porter.stem(word).removeprefix(root)
+        return root + stemmed
 
 
 class PaperText:
