@@ -21,8 +21,9 @@ ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 
 EVERYTHING = ["--extra", "train"]
+TEACHERS = ["--extra", "teach"]
 CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
-TRAINING = {"compare", "evaluate", "export", "fetch", "retrain", "train"}
+TRAINING = {"compare", "evaluate", "export", "fetch", "retrain", "teach", "train"}
 
 
 def run(*command: str | Path, cwd: Path | None = ROOT) -> None:
@@ -57,12 +58,12 @@ def main(name: str = "--help", *arguments: str) -> None:
     elif name == "bench" and arguments:
         # PyTorch is some gigabytes, so it comes only when Detoxify is asked for.
         torch = any("detoxify" in argument for argument in arguments)
-        install(*EVERYTHING, "--group", "bench", *(["--group", "detoxify"] if torch else []))
+        install(*EVERYTHING, "--group", "bench", *(TEACHERS if torch else []))
         run(BIN / "python", "-m", f"benchmarks.{arguments[0]}", *arguments[1:])
     elif name in ("--help", "-h", "bench"):
         print(__doc__)
     else:
-        install("--no-dev", *(EVERYTHING if name in TRAINING else []))
+        install("--no-dev", *EVERYTHING * (name in TRAINING), *TEACHERS * (name == "teach"))
         run(BIN / "hushwire", name, *arguments, cwd=None)
 
 

@@ -23,8 +23,8 @@ from benchmarks.traffic import natural_traffic, read_labelled
 from hushwire import Moderator
 from hushwire.bundle import pointer
 from hushwire.bundle.bundle import SHIPPED
-from hushwire_export.measuring import markdown_table
-from hushwire_trainer.dataset import text_key
+from hushwire_export.quality.tables import markdown_table
+from hushwire_trainer.data.dataset import text_key
 from hushwire_trainer.retraining.retrain import Status
 
 MESSAGES, MOST_SECONDS, MOST_LOSS = 2000, 120, 0.003

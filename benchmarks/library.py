@@ -7,10 +7,10 @@ import sys
 import time
 from itertools import cycle, islice
 
-from benchmarks import scorers, transformer
+from benchmarks import scorers
 from benchmarks.peers import rate
 from benchmarks.scorers import Scorer
-from hushwire_export.measuring import markdown_table
+from hushwire_export.quality.tables import markdown_table
 
 _CYRILLIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопщрстувжшыз")
 _ROUNDS = 3
@@ -59,7 +59,7 @@ def growth(texts: list[str], presets: list[str]) -> str:
 
 
 def against_detoxify(texts: list[str]) -> str:
-    peer = Scorer("Detoxify", transformer.Detoxify())
+    peer = Scorer("Detoxify", scorers.detoxify())
     slow, fast = (
         _median_rates([peer], texts[:64])[0],
         _median_rates([scorers.hushwire("accurate")], texts[:64] * 16)[0],

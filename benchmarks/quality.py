@@ -18,10 +18,10 @@ import pandas as pd
 import typer
 from sklearn.metrics import roc_auc_score
 
-from benchmarks import scorers, transformer
+from benchmarks import scorers
 from benchmarks.disguises import KINDS, bury, disguise
 from hushwire import Moderator
-from hushwire_export.measuring import calibration_error, markdown_table
+from hushwire_export.quality.tables import calibration_error, markdown_table
 from hushwire_export.run import read_run
 
 
@@ -153,7 +153,7 @@ def main(
     profanity = scorers.alt_profanity_check()
     judges.append(peer(profanity.name, lambda texts: {"toxic": profanity.score(texts)}))
     if detoxify:
-        judges.append(peer("Detoxify", transformer.Detoxify(half_precision=True), detoxify))
+        judges.append(peer("Detoxify", scorers.detoxify(half_precision=True), detoxify))
     columns = {}
     for judge in judges:
         print(f"Measuring {judge.name}.", file=sys.stderr)

@@ -36,6 +36,16 @@ def alt_profanity_check() -> Scorer:
     return Scorer("alt-profanity-check", predict_prob)
 
 
+def detoxify(half_precision: bool = False):
+    """On one thread. It needs the `teach` extra."""
+    import torch
+
+    from hushwire_trainer.teaching.detoxify import Detoxify
+
+    torch.set_num_threads(1)
+    return Detoxify(half_precision)
+
+
 _NOT_WORD = re.compile(r"[^\w']+")
 
 

@@ -12,22 +12,23 @@ from benchmarks.peers import rate
 from benchmarks.scorers import Scorer
 from benchmarks.study import plain_nltk
 from benchmarks.traffic import Labelled
-from hushwire.bundle.parts import Part, Shelf
+from hushwire.parts import Part, PartStore
 from hushwire.text.batch import Batch
 from hushwire.text.tokens import PADDING
-from hushwire_export.measuring import markdown_table
 from hushwire_export.parity import convert
-from hushwire_trainer.job import Examples, Job
-from hushwire_trainer.networks.files import load_network
+from hushwire_export.quality.tables import markdown_table
+from hushwire_trainer.data.examples import Examples
+from hushwire_trainer.members.job import Job
+from hushwire_trainer.members.keras.files import load_network
 from hushwire_trainer.study import grid, members
 
 _ROWS = 600
 
 
 def _keras(part: Part, job: Job) -> Scorer:
-    model, _ = load_network(part, job.shelf)
-    vectors = job.shelf.get(part.uses["vectors"]).dequantised()
-    stems = job.shelf.path(job.parts[part.uses["pipeline"]], "stems").read_text().split()
+    model, _ = load_network(part, job.store)
+    vectors = job.store.get(part.uses["vectors"]).dequantised()
+    stems = job.store.path(job.parts[part.uses["pipeline"]], "stems").read_text().split()
     places = {stem: place % (len(vectors) - 1) + 1 for place, stem in enumerate(stems)}
 
     def score(texts: list[str]) -> np.ndarray:
@@ -40,8 +41,8 @@ def _keras(part: Part, job: Job) -> Scorer:
 
 
 def _ours(part: Part, job: Job) -> Scorer:
-    parts = job.parts | {"member": convert(part, job.shelf, job.folder)}
-    member = Shelf(job.folder, parts).get("member")
+    parts = job.parts | {"member": convert(part, job.store, job.folder)}
+    member = PartStore(job.folder, parts).get("member")
     return Scorer("Hushwire", lambda texts: member.margins(Batch(texts)))
 
 

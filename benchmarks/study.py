@@ -22,10 +22,10 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from hushwire.files.table import ReadOptions
 from hushwire.text.batch import Batch
 from hushwire.text.paper import PaperText
-from hushwire_trainer.corpora import read_corpus
+from hushwire_trainer.data.corpora import read_corpus
+from hushwire_trainer.members.paper.grid import FEATURES, FeatureSet
+from hushwire_trainer.members.paper.lexicon import nltk_lexicon
 from hushwire_trainer.study.folds import make_folds
-from hushwire_trainer.study.grid import FEATURES, FeatureSet
-from hushwire_trainer.study.lexicon import nltk_lexicon
 from hushwire_trainer.study.plan import Request, Study, plan
 from hushwire_trainer.study.trials import Bench
 
@@ -81,7 +81,7 @@ def our_features(study: Study, fold: int) -> None:
         bench = Bench(study, fold, Path(scratch))
         for model in study.models:
             bench.inputs.matrix(model.inputs)
-            features = bench.inputs.job.shelf.get(bench.inputs.features(model.inputs))
+            features = bench.inputs.job.store.get(bench.inputs.features(model.inputs))
             bench.calibration.shared(features.matrix)
             bench.test.shared(features.matrix)
         bench.close()

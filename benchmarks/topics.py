@@ -13,7 +13,7 @@ from confluent_kafka import Consumer, Producer
 from kafka.errors import RetriableError
 
 from hushwire.sandbox.broker import LocalBroker
-from hushwire_export.measuring import markdown_table
+from hushwire_export.quality.tables import markdown_table
 from tests.stream.rig import ABUSE, MODES, InProcess, Rig, comment, eventually
 
 _PARTITIONS = 4

@@ -12,7 +12,7 @@ bundle=$root/runs/shipped-bundle
 
 mkdir -p "$inputs"
 ln -sf "$data"/*.csv.gz "$inputs"
-python3 "$root/dev.py" bench detoxify_lessons "$recipe" "$inputs" "$vectors"
+python3 "$root/dev.py" teach "$recipe" --data "$inputs" --vectors "explosion=$vectors"
 python3 "$root/dev.py" train "$recipe" --data "$inputs" --vectors "explosion=$vectors" --out "$run"
 rm -rf "$bundle"
 python3 "$root/dev.py" export "$run" --out "$bundle"

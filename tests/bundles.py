@@ -3,10 +3,10 @@
 import json
 import shutil
 
-from hushwire.bundle.bundle import SHIPPED, Bundle, Scorer
-from hushwire.bundle.calibration import Calibrator
-from hushwire.bundle.manifest import Calibration
-from hushwire.text.batch import Batch
+from hushwire.bundle.bundle import SHIPPED, Bundle
+from hushwire.bundle.manifest import Manifest
+from hushwire.scoring.pipeline import Pipeline
+from hushwire_export.export import record_probes
 
 
 def variant(folder, shift=0.0, **fields):
@@ -14,20 +14,14 @@ def variant(folder, shift=0.0, **fields):
     shutil.copytree(SHIPPED, folder)
     manifest = json.loads((folder / "manifest.json").read_bytes())
     manifest |= {"name": "test", "version": folder.name, **fields}
-    if shift:
-        for calibration in manifest["members"].values():
-            calibration["intercepts"] = [value + shift for value in calibration["intercepts"]]
-        manifest["probes"]["scores"] = _probe_scores(manifest)
+    for calibration in manifest["members"].values():
+        calibration["intercepts"] = [value + shift for value in calibration["intercepts"]]
+    if shift or {"passages", "presets"} & set(fields):
+        declared = Manifest.model_validate(manifest)
+        probes = record_probes(Pipeline(declared, Bundle().store), declared.presets)
+        manifest["probes"] = probes.model_dump()
     (folder / "manifest.json").write_text(json.dumps(manifest))
     return folder
-
-
-def _probe_scores(manifest):
-    shelf, texts = Bundle().shelf, Batch(manifest["probes"]["texts"])
-    return {
-        name: Scorer(shelf.get(name), Calibrator(Calibration(**calibration)))(texts).tolist()
-        for name, calibration in manifest["members"].items()
-    }
 
 
 def damage(folder):

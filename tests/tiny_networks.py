@@ -6,8 +6,8 @@ from tempfile import mkdtemp
 
 import numpy as np
 
-from hushwire.bundle import vectors
-from hushwire.bundle.parts import Shelf
+from hushwire.members import vectors
+from hushwire.parts import PartStore
 from hushwire.text.batch import Batch
 from hushwire.text.tokens import Tokens
 
@@ -30,21 +30,21 @@ def batch_of(rows):
 
 
 class Numerals:
-    """A text pipeline for comments that spell out their word ids."""
+    """A reader for comments that spell out their word ids."""
 
     def tokens(self, batch):
         return tokens_of([list(map(int, text.split())) for text in batch.texts])
 
 
-class TinyShelf(Shelf):
+class TinyStore(PartStore):
     def get(self, name):
         return {"numerals": Numerals(), "table": TABLE}.get(name) or super().get(name)
 
 
 @cache
 def random_network(encoder):
-    from hushwire_trainer.networks.architectures import build_network
-    from hushwire_trainer.networks.settings import NetworkSettings
+    from hushwire_trainer.members.keras.architectures import build_network
+    from hushwire_trainer.recipe import NetworkSettings
 
     # Eight units are the fewest that the Bi-GRU's kernel takes.
     output, units = ("sigmoid", 8) if encoder == "bigru_max" else ("softmax", 5)
@@ -58,13 +58,13 @@ def random_network(encoder):
 
 @cache
 def exported(encoder, temporary):
-    """The shelves of a run and of its bundle. Each has the network as its part `net`."""
+    """The stores of a run and of its bundle. Each has the network as its part `net`."""
     from hushwire_export.network import convert
-    from hushwire_trainer.networks.files import save_network
+    from hushwire_trainer.members.keras.files import save_network
 
     model, settings = random_network(encoder)
     run, bundle = (Path(mkdtemp(dir=temporary)) for _ in range(2))
-    uses = {"pipeline": "numerals", "vectors": "table"}
-    part = save_network(model, run, "net", settings=settings, window=WINDOW, long="windows", **uses)
-    shelf = TinyShelf(run, {"net": part})
-    return shelf, TinyShelf(bundle, {"net": convert(part, shelf, bundle)})
+    uses = {"reader": "numerals", "vectors": "table"}
+    part = save_network(model, run, "net", settings=settings, **uses)
+    store = TinyStore(run, {"net": part})
+    return store, TinyStore(bundle, {"net": convert(part, store, bundle)})

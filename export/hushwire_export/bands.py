@@ -1,16 +1,19 @@
-"""Fits the bands of a cascade: the scores at which a stage hands a comment on."""
+"""Fits the bands of a cascade: the scores at which a stage hands a passage on."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.special import logit
 
 from hushwire.arrays import Bools, Floats
+from hushwire.bundle.ensemble import MARGIN, Band, Ensemble, Stage
 from hushwire.scoring.cascade import combine
-from hushwire.scoring.ensemble import Band, Ensemble, Stage
 from hushwire_export.run import HeldOut, Preset
 
 _BURIED = 400
 _PADDING = 300
+_THRESHOLDS = (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.99)
+_FEWEST_FLAGS = 100
 
 
 def buried_abuse(held_out: HeldOut) -> list[str]:
@@ -42,7 +45,11 @@ def fit_bands(
             band = _band(early[settled, column], flagged[settled], threshold, loss * flagged.sum())
             if stage is not preset.cascade[-1]:
                 band = Band(low=band.low)  # Flags are few, so a second opinion on them is cheap.
-            bands[label] = band = stage.bands.get(label, band)
+            band = stage.bands.get(label, band)
+            if "margin" not in band.model_fields_set:
+                margin = _margin(early[:, column], final[:, column], loss)
+                band = band.model_copy(update={"margin": margin})
+            bands[label] = band
             settled &= (early[:, column] < band.low) | (early[:, column] > band.high)
         stages.append(Stage(members=stage.members, combine=stage.combine, bands=bands))
     return Ensemble(members=preset.members, combine=preset.combine, cascade=tuple(stages))
@@ -62,3 +69,14 @@ def _band(early: Floats, flagged: Bools, threshold: float, mistakes: float) -> B
     low = np.sort(early[flagged])[first_kept].min(initial=threshold)
     high = np.sort(early[~flagged])[::-1][first_kept].max(initial=threshold)
     return Band(low=min(float(low), threshold), high=max(float(high), threshold))
+
+
+def _margin(early: Floats, final: Floats, loss: float) -> float:
+    """How far under a threshold, in log-odds, the stage scores all but `loss` of its flags."""
+    needs = [
+        logit(threshold) - logit(np.quantile(flags, loss / 2, method="lower").clip(1e-7))
+        for threshold in _THRESHOLDS
+        if len(flags := early[final >= threshold]) >= _FEWEST_FLAGS
+    ]
+    # With too few flags at some thresholds, those that were seen can only raise the usual margin.
+    return float(max([*needs, 1 if len(needs) == len(_THRESHOLDS) else MARGIN]))

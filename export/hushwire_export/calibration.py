@@ -3,8 +3,7 @@
 import numpy as np
 
 from hushwire.arrays import Floats
-from hushwire.bundle.calibration import soften
-from hushwire.bundle.manifest import Calibration
+from hushwire.members.calibration import Calibration, soften
 from hushwire_export.regression import fit_soft
 
 

@@ -5,17 +5,17 @@ from pathlib import Path
 import numpy as np
 
 from hushwire import Moderator
-from hushwire.scoring.ensemble import Blend
+from hushwire.bundle.ensemble import Blend
 from hushwire.scoring.verdicts import Verdicts
-from hushwire_export.measures import measure
-from hushwire_export.measuring import (
+from hushwire_export.quality.measures import measure
+from hushwire_export.quality.tables import (
     abusive_and_clean,
     group_table,
     label_table,
     markdown_table,
     share_flagged,
 )
-from hushwire_export.run import HeldOut, Run
+from hushwire_export.run import HeldOut, TrainingRun
 
 CARD = "MODEL_CARD.md"
 
@@ -65,7 +65,7 @@ _WEAKNESS = (
 )
 
 
-def write_card(folder: Path, run: Run, held_out: HeldOut) -> None:
+def write_card(folder: Path, run: TrainingRun, held_out: HeldOut) -> None:
     """Measured through `Moderator`, which also proves that every preset loads."""
     natural = held_out.take(np.flatnonzero(held_out.natural_weights))
     presets = []

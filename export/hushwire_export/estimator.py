@@ -8,21 +8,22 @@ import joblib
 import numpy as np
 from scipy import sparse
 
-from hushwire.bundle.allow_list import load_estimator
-from hushwire.bundle.estimator import Estimator
-from hushwire.bundle.parts import Member, Part, Shelf
+from hushwire.members.allow_list import load_estimator
+from hushwire.members.estimator import Estimator
+from hushwire.members.member import Member
+from hushwire.parts import Part, PartStore
 
 
-def convert(part: Part, shelf: Shelf, folder: Path) -> Part:
+def convert(part: Part, store: PartStore, folder: Path) -> Part:
     """Write the member into `folder`, by way of the allow-list that a worker will apply."""
-    joblib.dump(load_estimator(shelf.path(part, "model")), folder / part.files["model"])
+    joblib.dump(load_estimator(store.path(part, "model")), folder / part.files["model"])
     return part
 
 
-def original(part: Part, shelf: Shelf) -> Member:
+def original(part: Part, store: PartStore) -> Member:
     """The trained model as its own library runs it, for checking the served one."""
-    model = load_estimator(shelf.path(part, "model"))
-    return Estimator(shelf.get(part.uses["features"]), partial(_margins, model))
+    model = load_estimator(store.path(part, "model"))
+    return Estimator(store.get(part.uses["features"]), partial(_margins, model))
 
 
 def _margins(model: Any, matrix: sparse.csr_matrix) -> Any:

@@ -2,27 +2,34 @@
 
 import hashlib
 import shutil
-from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from hushwire.arrays import Floats
 from hushwire.bundle.bundle import checksum
-from hushwire.bundle.calibration import Calibrator
-from hushwire.bundle.manifest import BLAME, MANIFEST, VOCABULARY, Manifest, Probes
-from hushwire.bundle.parts import Part, Shelf, needed
+from hushwire.bundle.ensemble import Ensemble
+from hushwire.bundle.manifest import (
+    BLAME,
+    MANIFEST,
+    VOCABULARY,
+    Declaration,
+    Manifest,
+    Probes,
+    ProbeScores,
+    readers_of,
+)
 from hushwire.errors import HushwireError
-from hushwire.scoring.cascade import combine, in_doubt
-from hushwire.scoring.ensemble import Ensemble
-from hushwire.text.batch import Batch
+from hushwire.members.calibration import Calibration, Calibrator
+from hushwire.parts import Part, PartStore, needed
+from hushwire.scoring.pipeline import Pipeline
+from hushwire.scoring.probes import alone
 from hushwire_export.bands import buried_abuse, fit_bands
 from hushwire_export.calibration import fit_calibration
 from hushwire_export.card import write_card
 from hushwire_export.parity import check_parity, convert, original
-from hushwire_export.run import LINEAGE, HeldOut, Run, Tuning, read_run
+from hushwire_export.run import LINEAGE, HeldOut, TrainingRun, Tuning, read_run
 
 PROBES = (
     "",
@@ -32,6 +39,7 @@ PROBES = (
     "I will find you and hurt you.",
     "Zoë’s café opens at 9:30 — спасибо, 谢谢",
     "The second paragraph repeats the first, so I merged them. " * 30 + "What a moron.",
+    "Go away, you fool. " + "These sources are good, and the dates agree with them. " * 60,
 )
 """Written for the purpose: a bundle holds no one's comment."""
 
@@ -50,7 +58,7 @@ def export(run_folder: Path, out: Path) -> Manifest:
     with TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
         draft = Path(scratch) / "bundle"
         draft.mkdir()
-        served = _convert(run, Shelf(run_folder, run.parts), draft, held_out)
+        served = _convert(run, PartStore(run_folder, run.parts), draft, held_out)
         if run.adaptation:
             (draft / LINEAGE).write_text(run.adaptation.lineage.model_dump_json(indent=1), "utf-8")
             tuning, reporting = run.adaptation.tuning, held_out
@@ -64,58 +72,80 @@ def export(run_folder: Path, out: Path) -> Manifest:
     return manifest
 
 
-def _convert(run: Run, trained: Shelf, draft: Path, held_out: HeldOut) -> Shelf:
+def _pipeline(run: TrainingRun, store: PartStore, members: dict[str, Calibration]) -> Pipeline:
+    declared = Declaration(
+        labels=run.labels,
+        parts=dict(store.parts),
+        readers=tuple(dict.fromkeys([VOCABULARY, *readers_of(store.parts)])),
+        passages=run.passages,
+        members=members,
+    )
+    return Pipeline(declared, store)
+
+
+def _convert(run: TrainingRun, trained: PartStore, draft: Path, held_out: HeldOut) -> PartStore:
     """Members that no preset names, such as mere teachers, are left out."""
     members = [
         name for name in run.members if any(name in p.member_names for p in run.presets.values())
     ]
     parts: dict[str, Part] = {}
-    served = Shelf(draft, parts)
+    served, pipeline = PartStore(draft, parts), _pipeline(run, trained, {})
     texts = [*PROBES, *held_out.texts[:: 1 + len(held_out.texts) // _PARITY_ROWS]]
+    passages = pipeline.cut(pipeline.read(texts, with_places=True)).batch.texts
     for name in needed([VOCABULARY, BLAME, *members], run.parts):
         parts[name] = part = run.parts[name]
         if name in members and not (run.adaptation and name in run.adaptation.served):
             parts[name] = convert(part, trained, draft)
-            check_parity(name, original(part, trained), served.get(name), texts)
+            check_parity(name, original(part, trained), served.get(name), passages)
         else:
             for file in part.files.values():
                 shutil.copyfile(trained.folder / file, draft / file)
     return served
 
 
-def _tune(run: Run, served: Shelf, tuning: HeldOut) -> Tuning:
-    rows = len(tuning.texts)
-    batch = Batch(tuning.texts + buried_abuse(tuning))
+def _tune(run: TrainingRun, served: PartStore, rows: HeldOut) -> Tuning:
+    """Calibrations are fitted on comments, and bands on passages, which is what each applies to."""
+    pipeline = _pipeline(run, served, {})
+    passages = pipeline.cut(pipeline.read(rows.texts + buried_abuse(rows)))
     calibrations, scores = {}, {}
     for name in (name for name in run.members if name in served.parts):
-        margins = served.get(name).margins(batch)
-        calibrations[name] = fit_calibration(margins[:rows], tuning.targets, tuning.natural_weights)
+        margins = served.get(name).margins(passages.batch)
+        worst = passages.worst_window(margins)[: len(rows.texts)]
+        calibrations[name] = fit_calibration(worst, rows.targets, rows.natural_weights)
         scores[name] = Calibrator(calibrations[name])(margins)
 
+    pipeline = _pipeline(run, served, calibrations)
     thresholds = [run.thresholds[label] for label in run.labels]
-    presets = {
-        name: fit_bands(p, scores, run.labels, thresholds) for name, p in run.presets.items()
-    }
-    reference = {name: _reference(p, run.labels, scores, tuning) for name, p in presets.items()}
+    presets, reference = {}, {}
+    for name, preset in run.presets.items():
+        presets[name] = fit_bands(preset, scores, run.labels, thresholds)
+        main = pipeline.score(rows.texts, pipeline.cascade(presets[name]))[:, 0]
+        shares, _ = np.histogram(main, 10, (0, 1), weights=rows.natural_weights.astype(float))
+        reference[name] = tuple((shares / shares.sum()).round(5).tolist())
     return Tuning(members=calibrations, presets=presets, reference=reference)
 
 
-def _describe(run: Run, served: Shelf, tuning: Tuning) -> Manifest:
-    expected = {}
-    for name, calibration in tuning.members.items():
-        scores = Calibrator(calibration)(served.get(name).margins(Batch(PROBES)))
-        expected[name] = scores.astype(float).round(6).tolist()
+def record_probes(pipeline: Pipeline, presets: dict[str, Ensemble]) -> Probes:
+    def record(ensembles: dict[str, Ensemble]) -> ProbeScores:
+        cascades = {name: pipeline.cascade(ensemble) for name, ensemble in ensembles.items()}
+        scores = {name: pipeline.score(PROBES, cascade) for name, cascade in cascades.items()}
+        return {name: matrix.astype(float).round(6).tolist() for name, matrix in scores.items()}
+
+    members = {name: alone(name) for name in pipeline.declared.members}
+    return Probes(texts=PROBES, members=record(members), presets=record(presets))
+
+
+def _describe(run: TrainingRun, served: PartStore, tuning: Tuning) -> Manifest:
+    pipeline = _pipeline(run, served, tuning.members)
     manifest = Manifest(
         name=run.name,
         version="",
-        labels=run.labels,
-        parts=dict(served.parts),
-        members=tuning.members,
+        **dict(pipeline.declared),
         presets=tuning.presets,
         default_preset=run.default_preset,
         thresholds=run.thresholds,
         reference=tuning.reference,
-        probes=Probes(texts=PROBES, scores=expected),
+        probes=record_probes(pipeline, tuning.presets),
         checksums={path.name: checksum(path) for path in sorted(served.folder.iterdir())},
         libraries={name: version(name) for name in _LIBRARIES},
         training_data=run.training_data,
@@ -123,15 +153,3 @@ def _describe(run: Run, served: Shelf, tuning: Tuning) -> Manifest:
     # Named by its content, so that equal names mean equal scores.
     content = manifest.model_dump_json(exclude={"libraries", "training_data"}).encode()
     return manifest.model_copy(update={"version": hashlib.sha256(content).hexdigest()[:8]})
-
-
-def _reference(
-    preset: Ensemble, labels: tuple[str, ...], scores: Mapping[str, Floats], tuning: HeldOut
-) -> tuple[float, ...]:
-    rows = len(tuning.texts)
-    result = combine(preset, scores)[:rows]
-    for stage in reversed(preset.cascade):
-        early = combine(stage, scores)[:rows]
-        result = np.where(in_doubt(stage, labels, early)[:, None], result, early)
-    shares, _ = np.histogram(result[:, 0], 10, (0, 1), weights=tuning.natural_weights.astype(float))
-    return tuple((shares / shares.sum()).round(5).tolist())

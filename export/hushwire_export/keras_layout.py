@@ -1,12 +1,18 @@
 """The shape that every network has: a first layer named `reader`, then a model named `head`."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import keras
 
-# Keras says this of every recurrent layer that is given a mask, although the layer obeys it. It
-# only means that the mask is not passed on, and our heads take theirs as an input.
-warnings.filterwarnings("ignore", r"Layer '(reader|forward_|backward_).* with a mask attached")
+
+@contextmanager
+def no_mask_warning() -> Iterator[None]:
+    """Keras warns that a recurrent layer does not pass its mask on. Our heads take their own."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Layer '(reader|forward_|backward_).* mask attached")
+        yield
 
 
 def split(model: keras.Model) -> tuple[keras.Layer, keras.Model]:

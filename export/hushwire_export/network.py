@@ -12,13 +12,14 @@ import tf2onnx
 from onnx import TensorProto, helper
 
 from hushwire.arrays import Floats, Ids
-from hushwire.bundle.chunks import Network, in_chunks
-from hushwire.bundle.parts import Member, Part, Shelf
-from hushwire.bundle.recurrence import FOLDED_UNITS
+from hushwire.members.chunks import Network, in_chunks
+from hushwire.members.kernels.recurrence import FOLDED_UNITS
+from hushwire.members.member import Member
+from hushwire.parts import Part, PartStore
 from hushwire.text.tokens import PADDING
-from hushwire_export.keras_layout import directions, split
-from hushwire_export.onnx_readers import (
-    Graph,
+from hushwire_export.keras_layout import directions, no_mask_warning, split
+from hushwire_export.onnx_layers import (
+    GraphBuilder,
     as_one_word,
     compact,
     folded_convolution,
@@ -30,14 +31,15 @@ OPSET = 17
 CHUNK_WORDS = 8192
 
 
-def convert(part: Part, shelf: Shelf, folder: Path) -> Part:
+@no_mask_warning()
+def convert(part: Part, store: PartStore, folder: Path) -> Part:
     """Write the network into the bundle `folder`. The parts that it uses are not copied.
 
     `onnx` is the whole network. A CNN or a small `bigru_max` also has `head`, the layers after its
     max-pooling. `weights` holds plain arrays in Keras's order: the worker folds the first layer
     from them, and the trainer rebuilds the model to adapt it.
     """
-    source = shelf.path(part, "keras")
+    source = store.path(part, "keras")
     model = keras.saving.load_model(source)
     files = {"onnx": f"{source.stem}.onnx", "weights": f"{source.stem}.weights.npz"}
     np.savez(folder / files["weights"], *map(compact, model.get_weights()))
@@ -46,7 +48,7 @@ def convert(part: Part, shelf: Shelf, folder: Path) -> Part:
     rest, _ = tf2onnx.convert.from_function(call, call.input_signature, opset=OPSET)
     labels = head.output.shape[1]
 
-    whole, short = Graph(), Graph()
+    whole, short = GraphBuilder(), GraphBuilder()
     ids = whole.input("ids", TensorProto.INT32, ["rows", "steps"])
     if isinstance(reader, keras.layers.Conv1D):
         given = [rectified(whole, folded_convolution(whole, ids, reader), reader)]
@@ -67,17 +69,18 @@ def convert(part: Part, shelf: Shelf, folder: Path) -> Part:
     return part.model_copy(update={"files": files})
 
 
-def original(part: Part, shelf: Shelf) -> Member:
+@no_mask_warning()
+def original(part: Part, store: PartStore) -> Member:
     """The run's model as plain Keras computes it, to check the converted one against."""
-    model = keras.saving.load_model(shelf.path(part, "keras"))
-    table = shelf.get(part.uses["vectors"])
+    model = keras.saving.load_model(store.path(part, "keras"))
+    table = store.get(part.uses["vectors"])
     call = _function(model).get_concrete_function()
 
     def forward(ids: Ids, lengths: Ids) -> Floats:
         return np.asarray(call(table.rows(ids), ids != PADDING))
 
-    read = partial(in_chunks, forward, labels=model.output.shape[1], words=CHUNK_WORDS)
-    return Network.of(part, shelf, read)
+    run = partial(in_chunks, forward, labels=model.output.shape[1], words=CHUNK_WORDS)
+    return Network.of(part, store, run)
 
 
 def _function(model: keras.Model) -> Any:
@@ -88,7 +91,9 @@ def _function(model: keras.Model) -> Any:
     )
 
 
-def _save(front: Graph, given: list[str], rest: onnx.ModelProto, labels: int, path: Path) -> None:
+def _save(
+    front: GraphBuilder, given: list[str], rest: onnx.ModelProto, labels: int, path: Path
+) -> None:
     """Write `front`, followed by `rest` with the values `given` as its inputs."""
     joints = [
         helper.make_node("Identity", [value], [wanted.name])

@@ -7,27 +7,28 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
-from hushwire.bundle.parts import Member, Part, Shelf
 from hushwire.errors import HushwireError
+from hushwire.members.member import Member
+from hushwire.parts import Part, PartStore
 from hushwire.text.batch import Batch
 
 TOLERANCE = 1e-4
 
 
-def convert(part: Part, shelf: Shelf, folder: Path) -> Part:
+def convert(part: Part, store: PartStore, folder: Path) -> Part:
     """Write the served form into `folder`. Each kind of member has its module in this package."""
-    converted: Part = import_module(f"hushwire_export.{part.kind}").convert(part, shelf, folder)
+    converted: Part = import_module(f"hushwire_export.{part.kind}").convert(part, store, folder)
     return converted
 
 
-def original(part: Part, shelf: Shelf) -> Member:
+def original(part: Part, store: PartStore) -> Member:
     """The member as the library that trained it runs it."""
-    member: Member = import_module(f"hushwire_export.{part.kind}").original(part, shelf)
+    member: Member = import_module(f"hushwire_export.{part.kind}").original(part, store)
     return member
 
 
-def check_parity(name: str, trained: Member, served: Member, texts: Sequence[str]) -> None:
-    expected, found = (expit(member.margins(Batch(texts))) for member in (trained, served))
+def check_parity(name: str, trained: Member, served: Member, passages: Sequence[str]) -> None:
+    expected, found = (expit(member.margins(Batch(passages))) for member in (trained, served))
     error = np.abs(expected - found).max()
     if not error <= TOLERANCE:
         raise HushwireError(

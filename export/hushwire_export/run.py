@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from hushwire.arrays import Floats, Indices
-from hushwire.bundle.manifest import Calibration, Source
-from hushwire.bundle.parts import Part
+from hushwire.bundle.ensemble import Ensemble
+from hushwire.bundle.manifest import TrainingSource
+from hushwire.bundle.migration import PASSAGES_OF_FORMAT_2, migrate_parts
 from hushwire.errors import HushwireError, explain
+from hushwire.members.calibration import Calibration
+from hushwire.parts import Part
 from hushwire.schema import Schema
-from hushwire.scoring.ensemble import Ensemble
+from hushwire.text.passages import PassageRule
 
 RUN, _HELD_OUT = "run.json", "held_out.json.gz"
 LINEAGE = "lineage.json"
@@ -51,15 +54,16 @@ class Adaptation(Schema):
     """The members whose files already have a bundle's form."""
 
 
-class Run(Schema):
+class TrainingRun(Schema):
     name: str
     labels: tuple[str, ...]
     parts: dict[str, Part]
+    passages: PassageRule
     members: tuple[str, ...]
     presets: dict[str, Preset]
     default_preset: str
     thresholds: dict[str, float]
-    training_data: tuple[Source, ...]
+    training_data: tuple[TrainingSource, ...]
     weaknesses: tuple[str, ...] = ()
     adaptation: Adaptation | None = None
 
@@ -83,7 +87,7 @@ class HeldOut:
         return np.sort(order[::2]), np.sort(order[1::2])
 
 
-def write_run(folder: Path, run: Run, held_out: HeldOut) -> None:
+def write_run(folder: Path, run: TrainingRun, held_out: HeldOut) -> None:
     columns = [held_out.texts, held_out.targets.tolist(), held_out.natural_weights.tolist()]
     (folder / _HELD_OUT).write_bytes(
         gzip.compress(json.dumps([*columns, held_out.sources]).encode())
@@ -92,13 +96,14 @@ def write_run(folder: Path, run: Run, held_out: HeldOut) -> None:
     (folder / RUN).write_text(run.model_dump_json(indent=1), "utf-8")
 
 
-def read_run(folder: Path) -> tuple[Run, HeldOut]:
+def read_run(folder: Path) -> tuple[TrainingRun, HeldOut]:
     if not (folder / RUN).is_file():
         raise HushwireError(f"{folder} is no finished run of `hushwire train`: it has no {RUN}.")
     try:
-        run = Run.model_validate_json((folder / RUN).read_bytes())
-    except ValidationError as error:
-        raise HushwireError(f"{folder / RUN}: {explain(error)}") from None
+        fields = migrate_parts(json.loads((folder / RUN).read_bytes()))
+        run = TrainingRun.model_validate({"passages": PASSAGES_OF_FORMAT_2} | fields)
+    except (ValueError, LookupError, TypeError) as error:
+        raise HushwireError(f"{folder / RUN} is damaged: {explain(error)}") from None
     texts, targets, weights, sources = json.loads(
         gzip.decompress((folder / _HELD_OUT).read_bytes())
     )

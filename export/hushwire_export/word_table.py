@@ -9,10 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from hushwire.arrays import Floats
-from hushwire.bundle.parts import Member, Part, Shelf
-from hushwire.bundle.word_table import WINDOW, evidence
-from hushwire.text.batch import Batch, Pipeline
-from hushwire.text.pooling import SMOOTHING, pool
+from hushwire.members.kernels.pooling import SMOOTHING, pool
+from hushwire.members.member import Member
+from hushwire.members.word_table import evidence
+from hushwire.parts import Part, PartStore
+from hushwire.text.batch import Batch, Reader
 from hushwire.text.tokens import Tokens
 
 
@@ -49,13 +50,11 @@ def head_inputs(figures: list[Floats], label: int) -> Floats:
 
 @dataclass(frozen=True)
 class _Original:
-    pipeline: Pipeline
+    reader: Reader
     model: LinearModel
 
-    def margins(self, batch: Batch) -> Floats:
-        return batch.shared(self.pipeline.tokens).worst_window(WINDOW, self._read)
-
-    def _read(self, tokens: Tokens) -> Floats:
+    def margins(self, passages: Batch) -> Floats:
+        tokens = passages.shared(self.reader.tokens)
         word_features = self.model.word_features
         features = word_presence(tokens, word_features.shape[0]) @ word_features
         whole = [r.decision_function(features) - r.intercept_ for r in self.model.regressions]
@@ -66,13 +65,13 @@ class _Original:
         )
 
 
-def original(part: Part, shelf: Shelf) -> Member:
-    return _Original(shelf.get(part.uses["pipeline"]), joblib.load(shelf.path(part, "model")))
+def original(part: Part, store: PartStore) -> Member:
+    return _Original(store.get(part.uses["reader"]), joblib.load(store.path(part, "model")))
 
 
-def convert(part: Part, shelf: Shelf, folder: Path) -> Part:
-    model: LinearModel = joblib.load(shelf.path(part, "model"))
+def convert(part: Part, store: PartStore, folder: Path) -> Part:
+    model: LinearModel = joblib.load(store.path(part, "model"))
     head = np.array([[*head.coef_[0], *head.intercept_] for head in model.heads], np.float32)
-    name = f"{shelf.path(part, 'model').stem}.npz"
+    name = f"{store.path(part, 'model').stem}.npz"
     np.savez_compressed(folder / name, table=model.table(), head=head.T)
     return Part(kind="word_table", files={"arrays": name}, uses=part.uses)

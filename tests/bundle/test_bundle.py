@@ -5,13 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numba
 import numpy as np
 import pytest
 
 from hushwire import HushwireError, Moderator
 from hushwire.bundle.bundle import SHIPPED
-from hushwire.text.compiled import kernel
+
+FORMAT_2 = Path(__file__).parent / "format_2"
 
 
 @pytest.fixture
@@ -39,6 +39,8 @@ def test_a_folder_that_is_no_bundle_is_named(tmp_path):
         (lambda folder: (folder / "blame.npy").unlink(), "blame.npy is missing"),
         (lambda folder: os.truncate(folder / "manifest.json", 100), "manifest.json is damaged"),
         (lambda folder: edit(folder, lambda m: m.update(format=99)), "Upgrade Hushwire"),
+        (lambda folder: edit(folder, lambda m: m.update(format=1)), "Train it again"),
+        (lambda folder: edit(folder, lambda m: m.pop("format")), "damaged: it has no 'format'"),
         (lambda folder: edit(folder, lambda m: m["parts"].pop("table")), 'no part "table"'),
         (lambda folder: edit(folder, lambda m: m["checksums"].update({"../x": ""})), "outside"),
     ],
@@ -49,15 +51,28 @@ def test_damage_is_found_on_loading(copy, damage, message):
         Moderator.load(copy)
 
 
-def test_a_bundle_of_format_1_scores_as_it_did_when_it_was_written():
-    then = {
-        "YOU NUMPTY WAZZOCK": [0.97366, 0.76952],
-        "thhe pagge needs moore": [0.00976, 0.01029],
-        "youarerightaboutthepillockandxqzmore": [0.95399, 0.22393],
-        "thump the w4zz0ck": [0.89493, 0.78626],
-    }
-    now = Moderator.load(Path(__file__).parent / "format_1", preset="both").score(list(then))
-    np.testing.assert_allclose(now.matrix, list(then.values()), atol=1e-4)
+def test_a_bundle_of_format_2_scores_as_it_did_when_it_was_written():
+    then = json.loads(FORMAT_2.with_suffix(".json").read_bytes())
+    choices = [({"ensemble": {"members": [name]}}, s) for name, s in then["members"].items()]
+    choices += [({"preset": name}, scores) for name, scores in then["presets"].items()]
+    for choice, scores in choices:
+        now = Moderator.load(FORMAT_2, **choice).score(then["texts"])["toxic"]
+        np.testing.assert_allclose(now, scores, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda manifest: manifest["passages"].update(window=100),
+        lambda manifest: manifest["passages"].update(excerpt=12),
+        lambda manifest: manifest["passages"].update(full_weight_from=400),
+        lambda manifest: manifest["presets"]["balanced"].update(cascade=[]),
+    ],
+)
+def test_the_probes_check_the_whole_pipeline(copy, change):
+    edit(copy, change)
+    with pytest.raises(HushwireError, match=r"is off by .* probe texts"):
+        Moderator.load(copy)
 
 
 def test_arithmetic_that_has_changed_is_caught_by_the_probes(copy):
@@ -74,17 +89,16 @@ def test_serving_imports_nothing_from_the_train_extra():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
-def test_loading_compiled_kernels_does_not_start_the_compiler():
-    script = "import sys, hushwire; hushwire.Moderator.load().check('you moron ' * 200);"
-    script += "print({'scipy.linalg', 'numba.np.arraymath'} & set(sys.modules))"
-    said = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
-    assert said[1] == "set()\n"
-
-
-def test_no_kernel_is_left_to_compile_when_the_first_long_comment_comes():
-    script = "import hushwire; hushwire.Moderator.load(preset='fast');"
-    script += "from hushwire.scoring.passages import _rudest_starts as k; print(len(k.signatures))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"
+def test_no_kernel_is_left_to_compile_when_the_first_comments_come():
+    script = """
+import hushwire, numba.core.event as event
+moderator = hushwire.Moderator.load()
+with event.install_recorder("numba:compiler_lock") as recorder:
+    moderator.check_all(["you moron " * 200, "", "thanks"])
+    moderator.score(["you moron " * 200])
+print(len(recorder.buffer))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0\n"
 
 
 def test_loading_a_model_leaves_no_telemetry(tmp_path):
@@ -95,15 +109,15 @@ def test_loading_a_model_leaves_no_telemetry(tmp_path):
     assert not list(tmp_path.rglob("*onnxruntime*"))
 
 
-def test_kernels_run_where_no_folder_can_hold_their_cache(monkeypatch):
-    def unwritable(_):
-        raise PermissionError
-
-    monkeypatch.setattr(numba.core.caching._CacheLocator, "ensure_cache_path", unwritable)
-
-    @kernel
-    def double(number):
-        return 2 * number
-
-    assert double(21) == 42
-    assert double.stats.cache_path is None
+def test_kernels_run_where_no_folder_can_hold_their_cache(tmp_path):
+    (tmp_path / "__pycache__").touch()
+    (tmp_path / "twice.py").write_text(
+        "from hushwire.text.compiled import kernel\n"
+        "@kernel\ndef twice(number): return 2 * number\n"
+        "print(twice(21), twice.stats.cache_path)"
+    )
+    nowhere = dict.fromkeys(
+        ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "twice.py")
+    )
+    command = [sys.executable, tmp_path / "twice.py"]
+    assert subprocess.check_output(command, env=os.environ | nowhere, text=True) == "42 None\n"

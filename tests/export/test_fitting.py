@@ -1,13 +1,12 @@
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from hushwire.bundle.calibration import Calibrator
-from hushwire.scoring.cascade import in_doubt
+from hushwire.members.calibration import Calibrator
 from hushwire_export.bands import fit_bands
 from hushwire_export.calibration import fit_calibration
-from hushwire_export.measuring import calibration_error
+from hushwire_export.quality.tables import calibration_error
 from hushwire_export.run import Preset
-from hushwire_trainer.thresholds import weights_for_rate
+from hushwire_trainer.data.examples import weights_for_rate
 
 RANDOM = np.random.default_rng(0)
 
@@ -37,8 +36,21 @@ def test_bands_keep_the_stated_recall_of_a_rare_label_too():
     preset = Preset(members=["dear"], cascade=[{"members": ["cheap"]}], recall_loss=0.05)
     (stage,) = fit_bands(preset, sample(), ["common", "rare"], [0.5, 0.5]).cascade
     fresh = sample()
-    doubtful = in_doubt(stage, ["common", "rare"], fresh["cheap"])
+    low, high = np.array([(band.low, band.high) for band in stage.bands.values()]).T
+    doubtful = ((fresh["cheap"] >= low) & (fresh["cheap"] <= high)).any(axis=1)
     flagged = np.where(doubtful[:, None], fresh["dear"], fresh["cheap"]) >= 0.5
     wanted = fresh["dear"] >= 0.5
     assert ((flagged & wanted).sum(axis=0) / wanted.sum(axis=0) > 0.93).all()
     assert doubtful.mean() < 0.25
+
+
+def test_a_rougher_first_stage_gets_a_wider_margin():
+    truth, noise = RANDOM.normal(size=(2, 50_000, 1))
+    preset = Preset(members=["dear"], cascade=[{"members": ["cheap"]}])
+    margins = []
+    for roughness in (1, 3):
+        scores = {"dear": expit(3 * truth), "cheap": expit(3 * truth + roughness * noise)}
+        margins.append(fit_bands(preset, scores, ["toxic"], [0.5]).cascade[0].bands["toxic"].margin)
+        flags = scores["cheap"][scores["dear"] >= 0.7]
+        assert (flags >= expit(logit(0.7) - margins[-1])).mean() > 0.98
+    assert margins[0] < 2 < 4 < margins[1]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 
-from hushwire_export.measures import MEASURES, measure
+from hushwire_export.quality.measures import MEASURES, measure
 
 
 def test_both_classes_get_the_figures_of_scikit_learn():

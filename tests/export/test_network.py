@@ -3,9 +3,9 @@ import onnx
 import pytest
 
 from hushwire_export.network import original
-from hushwire_trainer.networks.architectures import ENCODERS
-from hushwire_trainer.networks.files import load_network
-from hushwire_trainer.networks.fit import margins
+from hushwire_trainer.members.keras.architectures import ENCODERS
+from hushwire_trainer.members.keras.files import load_network
+from hushwire_trainer.members.keras.fit import margins
 from tests.tiny_networks import TABLE, WINDOW, batch_of, exported, random_rows, tokens_of
 
 ROWS = random_rows([3, 0, 1, 2, WINDOW, 9, WINDOW + 1, 5 * WINDOW])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from hushwire import HushwireError
+from hushwire.bundle.ensemble import Ensemble
 from hushwire.scoring.cascade import Cascade
-from hushwire.scoring.ensemble import Ensemble
 from hushwire.text.batch import Batch
 
 SCORES = {
@@ -13,7 +13,7 @@ SCORES = {
 }
 
 
-def run(texts, **ensemble):
+def run(texts, review=np.inf, remove=np.inf, **ensemble):
     asked = {}
 
     def scorer(name):
@@ -24,8 +24,11 @@ def run(texts, **ensemble):
         return score
 
     cascade = Cascade(Ensemble.model_validate(ensemble), ["toxic"], {n: scorer(n) for n in SCORES})
-    work = cascade.new_work()
-    return cascade.scores(Batch(texts), work)[:, 0].tolist(), asked, work.settled
+    cascade, work = (
+        cascade.widened(np.float32([[review]]), np.float32([[remove]])),
+        cascade.new_work(),
+    )
+    return cascade.scores(Batch(texts), None, work)[:, 0].tolist(), asked, work.settled
 
 
 @pytest.mark.parametrize(("combine", "expected"), [("mean", 0.77), ("max", 0.99), ("vote", 0.75)])
@@ -48,3 +51,20 @@ def test_only_doubtful_comments_go_on_and_no_member_runs_twice():
 def test_a_stage_needs_bands_for_real_labels(bands):
     with pytest.raises(HushwireError, match="stage 1 of the cascade needs bands"):
         run(["low"], cascade=[{"members": ["cheap"], "bands": bands}], members=["dear"])
+
+
+@pytest.mark.parametrize(
+    ("thresholds", "doubtful"),
+    [
+        ({}, ["mid"]),
+        ({"review": 0.02}, ["low", "mid"]),
+        ({"review": 0.5}, ["mid", "odd"]),
+        ({"review": 0.98}, ["mid", "odd", "high"]),
+        ({"remove": 0.5}, ["mid", "odd", "high"]),
+        ({"remove": 1}, ["mid", "odd", "high"]),
+    ],
+)
+def test_an_operators_threshold_widens_the_band_and_never_narrows_it(thresholds, doubtful):
+    stage = {"members": ["cheap"], "bands": {"toxic": {"low": 0.3, "high": 0.5, "margin": 1}}}
+    _, asked, _ = run(list(SCORES["cheap"]), **thresholds, cascade=[stage], members=["dear"])
+    assert asked["dear"] == doubtful

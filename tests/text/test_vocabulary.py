@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from benchmarks.disguises import KINDS, disguise
 from hushwire.bundle.bundle import Bundle
 from hushwire.text.batch import Batch
-from hushwire.text.word_index import UNKNOWN
+from hushwire.text.words.index import UNKNOWN
+from hushwire.text.words.odd_words import KEYS
 
 ANY_TEXT = st.text(st.characters(), max_size=60) | st.text(
     "aiAI1 .*!$'о\u200b🖕\0\ud83d", max_size=60
@@ -19,7 +20,13 @@ COMMON = ["the", "article", "needs", "better", "sources", "you", "don't", "idiot
 
 @pytest.fixture(scope="module")
 def vocabulary():
-    return Bundle().vocabulary
+    return Bundle().store.get("vocabulary")
+
+
+def places(reading):
+    """The start and end of each word, in code points."""
+    rows = np.repeat(np.arange(len(reading.tokens)), reading.tokens.lengths)
+    return [reading.in_code_points(rows, at) for at in (reading.starts, reading.ends)]
 
 
 def read(vocabulary, text):
@@ -30,20 +37,20 @@ def read(vocabulary, text):
 def test_ordinary_words_are_split_as_a_regular_expression_splits_them(vocabulary, pieces):
     text = "".join((word.upper() if loud else word) + gap for word, loud, gap in pieces)
     expected = list(re.finditer(r"[a-z']+", text.lower()))
-    located = vocabulary.locate([text])
-    assert [vocabulary.words[i] for i in located.tokens.ids] == [word[0] for word in expected]
-    assert list(zip(located.starts, located.ends, strict=True)) == [w.span() for w in expected]
+    reading = vocabulary.read([text], KEYS)
+    assert [vocabulary.words[i] for i in reading.tokens.ids] == [word[0] for word in expected]
+    assert list(zip(*places(reading), strict=True)) == [w.span() for w in expected]
 
 
 @given(st.lists(ANY_TEXT, max_size=6))
 def test_any_text_is_read_alike_alone_and_in_a_batch_and_words_lie_in_order(vocabulary, texts):
-    located = vocabulary.locate(texts)
-    tokens = located.tokens
+    reading = vocabulary.read(texts, KEYS)
+    tokens = reading.tokens
     for row, text in enumerate(texts):
         alone = vocabulary.tokens(Batch([text])).ids
         assert tokens.row(row).tolist() == alone[alone != vocabulary.shouting].tolist()
         own = slice(tokens.starts[row], tokens.starts[row] + tokens.lengths[row])
-        starts, ends = located.starts[own], located.ends[own]
+        starts, ends = (at[own] for at in places(reading))
         assert (starts < ends).all() and (np.diff(starts) >= 0).all() and (ends <= len(text)).all()
     assert ((tokens.ids >= UNKNOWN) & (tokens.ids < len(vocabulary))).all()
 
@@ -103,8 +110,8 @@ def test_words_in_capitals_are_marked_but_acronyms_are_not(vocabulary, text, wor
 
 def test_offsets_count_code_points_and_cover_the_disguise(vocabulary):
     text = "😀é \ud83d m\u200boroooon, l o s e r"
-    located = vocabulary.locate([text])
-    found = [text[start:end] for start, end in zip(located.starts, located.ends, strict=True)]
+    reading = vocabulary.read([text], KEYS)
+    found = [text[start:end] for start, end in zip(*places(reading), strict=True)]
     assert found[-2:] == ["m\u200boroooon", "l o s e r"]
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hushwire.errors import HushwireError
-from hushwire_trainer.corpora import read_corpus
+from hushwire_trainer.data.corpora import read_corpus
 
 FRAME = pd.DataFrame({"comment_text": ['a "b",\nc', "NA", "d"], "Toxic": [1, 0.25, None]})
 WRITERS = {

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from hushwire.cli import build_app
 from hushwire.errors import HushwireError
-from hushwire_trainer.corpora import read_corpus
-from hushwire_trainer.fetch import SOURCES, fetch
+from hushwire_trainer.data.corpora import read_corpus
+from hushwire_trainer.data.fetch import SOURCES, fetch
 
 
 class Host(BaseHTTPRequestHandler):

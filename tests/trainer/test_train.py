@@ -12,11 +12,11 @@ from hushwire.bundle.bundle import Bundle
 from hushwire_export import word_table
 from hushwire_export.export import export
 from hushwire_export.run import read_run
-from hushwire_trainer.corpora import read_corpus
-from hushwire_trainer.evaluation import evaluate
-from hushwire_trainer.job import Examples
-from hushwire_trainer.lessons import with_lessons
+from hushwire_trainer.data.corpora import read_corpus
+from hushwire_trainer.data.examples import Examples
+from hushwire_trainer.evaluation.report import evaluate
 from hushwire_trainer.recipe import Lessons, read_recipe
+from hushwire_trainer.teaching.lessons import with_lessons
 from hushwire_trainer.train import train
 
 PLAIN = ["the", "page", "needs", "more", "sources", "and", "you", "are", "right", "about"]
@@ -105,8 +105,8 @@ def test_a_bundle_has_a_card_and_none_of_the_comments(folder):
 
 def test_extra_vectors_follow_each_words_own_and_lessons_are_credited(folder):
     bundle = Bundle(folder / "bundle")
-    ids = [bundle.vocabulary.words.index(word) for word in ("numpty", "thump", "page")]
-    extra = bundle.shelf.get("vectors").rows(np.array(ids))[:, 8:]
+    ids = [bundle.store.get("vocabulary").words.index(word) for word in ("numpty", "thump", "page")]
+    extra = bundle.store.get("vectors").rows(np.array(ids))[:, 8:]
     np.testing.assert_allclose(extra, [[2, 0], [0, 2], [0, 0]], atol=0.05)
     assert bundle.manifest.training_data[-1].credit == "Model-labelled."
 
@@ -134,8 +134,8 @@ def test_a_second_start_refits_only_what_changed(folder, tmp_path, capsys):
 def test_export_refuses_a_member_that_changed_and_leaves_nothing(folder, tmp_path, monkeypatch):
     convert = word_table.convert
 
-    def faulty(part, shelf, draft):
-        converted = convert(part, shelf, draft)
+    def faulty(part, store, draft):
+        converted = convert(part, store, draft)
         arrays = dict(np.load(draft / converted.files["arrays"]))
         np.savez(draft / converted.files["arrays"], **arrays | {"table": arrays["table"] * 1.05})
         return converted

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from hushwire.errors import HushwireError
-from hushwire_trainer.vectors import read_vectors
+from hushwire_trainer.data.vectors import read_vectors
 
 GLOVE = b"the 1 2 3\n. . . 4 5 6\ncaf\xc3\xa9 7 8 -9e0\n"
 EXPECTED = ["the", ". . .", "café"], [[1, 2, 3], [4, 5, 6], [7, 8, -9]]

@@ -1,13 +1,15 @@
 """Lets a training run that was stopped, or whose recipe changed, keep its finished steps."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 
-from hushwire.bundle.parts import Part, needed
+from hushwire.bundle.migration import migrate_parts
 from hushwire.errors import HushwireError
+from hushwire.parts import Part, needed
 from hushwire.schema import Schema
 from hushwire_export.run import RUN
-from hushwire_trainer.job import Job
+from hushwire_trainer.members.job import Job
 
 _FOLDER = "checkpoints"
 
@@ -40,7 +42,7 @@ class Checkpoints:
         self._fingerprints[step] = digest.hexdigest()
         path = self._folder / f"{step}.json"
         if path.exists():
-            saved = _Checkpoint.model_validate_json(path.read_bytes())
+            saved = _Checkpoint.model_validate(migrate_parts(json.loads(path.read_bytes())))
             if saved.fingerprint == self._fingerprints[step]:
                 self._job.parts.update(saved.parts)
                 return True

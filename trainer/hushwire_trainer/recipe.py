@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, PositiveFloat, ValidationError, model_validator
 
@@ -12,10 +12,10 @@ from hushwire.errors import HushwireError, explain
 from hushwire.files.table import ReadOptions
 from hushwire.schema import Schema
 from hushwire_export.run import Preset
-from hushwire_trainer.networks.settings import NetworkSettings
-from hushwire_trainer.vocabulary import VocabularySettings
 
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+PaperEncoder = Literal["cnn", "lstm", "gru", "bilstm", "bigru", "cnn_bilstm", "attention_bilstm"]
+PAPER_ENCODERS: tuple[PaperEncoder, ...] = get_args(PaperEncoder)
 
 
 class CorpusRecipe(ReadOptions):
@@ -57,6 +57,37 @@ class Copies(Schema):
     buried: int = Field(0, ge=0)
     joined: int = Field(0, ge=0)
     negated: int = Field(0, ge=0)
+
+
+class VocabularySettings(Schema):
+    vectors: str | None = None
+    """The name of a vector file. With none, the words are the corpus's and networks can't train."""
+    size: int = Field(70_000, ge=100, le=1_000_000)
+    width: int = Field(200, gt=0)
+    """Wider vectors are reduced to their first principal components."""
+    extra: str | None = None
+    """The name of a second vector file, whose numbers are appended to each word's as they are."""
+
+
+class NetworkSettings(Schema):
+    """The defaults are the paper's."""
+
+    encoder: Literal[PaperEncoder, "bigru_max"]
+    units: int | None = Field(None, gt=0)
+    """Filters, or units in each direction. By default 64, and 100 in the LSTM of `cnn_bilstm`."""
+    hidden: int = Field(50, gt=0)
+    dropout: float = Field(0.25, ge=0, lt=1)
+    output: Literal["softmax", "sigmoid"] = "softmax"
+    """Two outputs for each label, as in the paper, or one. Either way the model gives log-odds."""
+    epochs: int = Field(5, gt=0)
+    batch_size: int = Field(64, gt=0)
+    learning_rate: float = Field(1e-3, gt=0)
+    vector_dropout: float = Field(0, ge=0, lt=1)
+    """Dropout on the word vectors, drawn once for each distinct word of a batch."""
+    decay: bool = False
+    """Whether the learning rate falls to zero along a cosine."""
+    averaging: float = Field(0, ge=0, lt=1)
+    """Momentum of a moving average of the weights, which becomes the model. Zero is none."""
 
 
 class MemberRecipe(Schema):

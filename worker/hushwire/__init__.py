@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hushwire.errors import HushwireError
+    from hushwire.policy.rules import Policy
     from hushwire.scoring.moderator import Moderator
-    from hushwire.scoring.policy import Policy
     from hushwire.scoring.verdicts import Scores, Span, Verdict
 
 __all__ = ["HushwireError", "Moderator", "Policy", "Scores", "Span", "Verdict"]
@@ -14,7 +14,7 @@ __all__ = ["HushwireError", "Moderator", "Policy", "Scores", "Span", "Verdict"]
 _HOMES = {
     "HushwireError": "errors",
     "Moderator": "scoring.moderator",
-    "Policy": "scoring.policy",
+    "Policy": "policy.rules",
     "Scores": "scoring.verdicts",
     "Span": "scoring.verdicts",
     "Verdict": "scoring.verdicts",

@@ -6,7 +6,7 @@ import pytest
 
 from hushwire import Policy
 from hushwire.scoring.verdicts import Scores
-from hushwire_trainer.job import Examples
+from hushwire_trainer.data.examples import Examples
 from hushwire_trainer.retraining import paired
 from hushwire_trainer.retraining.comparison import compare
 from hushwire_trainer.retraining.paired import Evidence, Flags

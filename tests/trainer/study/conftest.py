@@ -2,7 +2,7 @@ import nltk
 import pytest
 
 from hushwire.files.table import ReadOptions
-from hushwire_trainer.study.lexicon import installed
+from hushwire_trainer.members.paper.lexicon import installed
 from hushwire_trainer.study.plan import Request
 from tests.trainer.study.samples import comments, write_corpus, write_nltk_data
 

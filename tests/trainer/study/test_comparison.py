@@ -12,9 +12,9 @@ import pytest
 
 from hushwire import Moderator
 from hushwire_export.export import export
+from hushwire_trainer.members.paper.grid import MODELS
 from hushwire_trainer.recipe import read_recipe
 from hushwire_trainer.study.comparison import compare
-from hushwire_trainer.study.grid import MODELS
 from hushwire_trainer.study.plan import plan
 from hushwire_trainer.study.proposal import propose
 from hushwire_trainer.study.results import summarise
@@ -113,7 +113,7 @@ def test_a_fold_learns_no_word_from_its_test_or_calibration_rows(request_for, tm
     words = [f"z{a}{b}x" for a in "bcdfgh" for b in "bcdfghjklm"]
     study = plan(request_for(words, [0, 1] * 30))
     bench = Bench(study, 0, tmp_path)
-    known = bench.inputs.job.shelf.get(bench.inputs.vocabulary()).ids
+    known = bench.inputs.job.store.get(bench.inputs.vocabulary()).ids
     bench.close()
     assert set(known) == {words[row] for row in study.folds[0].training}
 

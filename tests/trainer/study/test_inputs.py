@@ -5,10 +5,11 @@ from benchmarks.study import plain_vectorizer
 from hushwire.bundle import features
 from hushwire.text.batch import Batch
 from hushwire.text.paper import Lexicon, PaperText
-from hushwire_trainer.job import Examples, Job
+from hushwire_trainer.data.examples import Examples
+from hushwire_trainer.members.job import Job
+from hushwire_trainer.members.paper.grid import FEATURES
+from hushwire_trainer.members.paper.inputs import Inputs
 from hushwire_trainer.study import inputs as inputs_module
-from hushwire_trainer.study.grid import FEATURES
-from hushwire_trainer.study.inputs import Inputs
 from tests.trainer.study.samples import comments
 
 LEXICON = Lexicon(stop_words={"the"}, lemmas={})
@@ -31,7 +32,7 @@ def test_features_are_those_of_scikit_learn_up_to_column_order(name, tmp_path, m
     inputs, vectorizer = inputs_for(texts, tmp_path), plain_vectorizer(FEATURES[name])
     plain, ours = vectorizer.fit_transform(joined(texts)), inputs.matrix(name)
     plain_unseen = vectorizer.transform(joined(unseen))
-    ours_unseen = inputs.job.shelf.get(inputs.features(name)).matrix(Batch(unseen))
+    ours_unseen = inputs.job.store.get(inputs.features(name)).matrix(Batch(unseen))
     assert ours.shape == plain.shape
     assert ours_unseen.data.all()
     expected = (plain_unseen @ plain.T).toarray()
@@ -52,6 +53,6 @@ def test_a_stem_gets_the_vector_of_its_commonest_form_that_has_one(tmp_path):
     vectors = ["edit", "editing", "ugly"], np.array([[1], [2], [3]], np.float32)
     texts = ["edits edits edits editing editing edit", "ugly zebra"]
     inputs = inputs_for(texts, tmp_path, vectors)
-    table, batch = inputs.job.shelf.get(inputs.vectors("v")), Batch(["edited ugly zebra new"])
+    table, batch = inputs.job.store.get(inputs.vectors("v")), Batch(["edited ugly zebra new"])
     assert table.rows(inputs.tokens(batch).ids)[:, 0] == pytest.approx([2, 3, 0, 0])
     assert inputs.coverage("v", batch) == 0.5

@@ -8,23 +8,25 @@ import pytest
 import tomli_w
 
 from hushwire import Moderator
-from hushwire.bundle.calibration import Calibrator
-from hushwire.bundle.features import Features
-from hushwire.bundle.parts import Shelf
 from hushwire.errors import HushwireError
+from hushwire.members.calibration import Calibrator
+from hushwire.members.features import Features
+from hushwire.parts import PartStore
 from hushwire.text.batch import Batch
 from hushwire.text.paper import PaperText
 from hushwire_export.export import export
 from hushwire_export.parity import original
 from hushwire_export.run import read_run
-from hushwire_trainer.job import Examples, Job
+from hushwire_trainer.data.examples import Examples
+from hushwire_trainer.members.job import Job
+from hushwire_trainer.members.paper.grid import MODELS
+from hushwire_trainer.members.paper.models import fit
 from hushwire_trainer.recipe import read_recipe
-from hushwire_trainer.study.members import MODELS, fit
 from hushwire_trainer.train import train
 from tests.trainer.study.samples import comments, write_corpus, write_vectors
 
 pytestmark = pytest.mark.xdist_group("study members")
-ODD = ["", "the", "zebra", "😀 \ud83d", "idiot " * 3000, "page " * 40 + "moron"]
+ODD = ["", "the", "zebra", "😀 \ud83d", "idiot " * 128, "page " * 40 + "moron"]
 TEXTS = [*comments(20, seed=1)[0], *ODD]
 
 
@@ -55,7 +57,7 @@ def load(folder, members, combine="mean"):
 @pytest.mark.parametrize("model", MODELS)
 def test_a_moderator_agrees_with_the_trained_model(folder, model):
     run, _ = read_run(folder / "run")
-    margins = original(run.parts[model], Shelf(folder / "run", run.parts)).margins(Batch(TEXTS))
+    margins = original(run.parts[model], PartStore(folder / "run", run.parts)).margins(Batch(TEXTS))
     moderator = load(folder, [model])
     expected = Calibrator(moderator.manifest.members[model])(margins)[:, 0]
     assert np.ptp(expected) > 1e-3

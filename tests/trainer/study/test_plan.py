@@ -1,7 +1,7 @@
 import pytest
 
 from hushwire.errors import HushwireError
-from hushwire_trainer.study.grid import MODELS, VECTORS, Model
+from hushwire_trainer.members.paper.grid import MODELS, VECTORS, Model
 from hushwire_trainer.study.plan import plan
 from hushwire_trainer.study.published import published_accuracy
 from tests.trainer.study.samples import comments, write_vectors

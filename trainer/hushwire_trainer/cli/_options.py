@@ -3,8 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import BadParameter, Option
+from typer import Argument, BadParameter, Option
 
+RecipeArgument = Annotated[Path, Argument(help="A TOML file that names corpora and members.")]
+DataOption = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", help="Where the recipe's paths start; its own folder by default."),
+]
 VectorsOption = Annotated[
     list[str] | None,
     Option("--vectors", metavar="NAME=PATH", help="A file of word vectors. May be repeated."),

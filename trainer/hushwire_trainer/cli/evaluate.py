@@ -49,8 +49,8 @@ def command(
     from hushwire.bundle.bundle import SHIPPED
     from hushwire.files.table import ReadOptions
     from hushwire.settings import load_settings
-    from hushwire_trainer.corpora import read_corpus
-    from hushwire_trainer.evaluation import evaluate
+    from hushwire_trainer.data.corpora import read_corpus
+    from hushwire_trainer.evaluation.report import evaluate
 
     folder = SHIPPED if bundle == "shipped" else Path(bundle)
     settings = load_settings(config, model={"bundle": folder, "preset": preset, "device": device})

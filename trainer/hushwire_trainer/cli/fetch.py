@@ -16,6 +16,6 @@ def command(
     ] = None,
 ) -> None:
     """Download the paper's corpora and word vectors."""
-    from hushwire_trainer.fetch import fetch
+    from hushwire_trainer.data.fetch import fetch
 
     fetch(names or [], out, mirror)

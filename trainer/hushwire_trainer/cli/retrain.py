@@ -11,7 +11,7 @@ from hushwire.cli._options import (
     SeparatorOption,
     TextColumnOption,
 )
-from hushwire_trainer.cli._options import VectorsOption, vector_paths
+from hushwire_trainer.cli._options import DataOption, VectorsOption, vector_paths
 
 
 def command(
@@ -34,9 +34,7 @@ def command(
     recipe: Annotated[
         Path | None, Option(metavar="FILE", help="Train this recipe, instead of adapting.")
     ] = None,
-    data: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Where the recipe's paths start.")
-    ] = None,
+    data: DataOption = None,
     vectors: VectorsOption = None,
     config: ConfigOption = None,
     preset: PresetOption = None,

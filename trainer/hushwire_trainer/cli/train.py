@@ -3,15 +3,13 @@ from typing import Annotated
 
 import typer
 
-from hushwire_trainer.cli._options import VectorsOption, vector_paths
+from hushwire_trainer.cli._options import DataOption, RecipeArgument, VectorsOption, vector_paths
 
 
 def command(
-    recipe: Annotated[Path, typer.Argument(help="A TOML file that names corpora and members.")],
+    recipe: RecipeArgument,
     out: Annotated[Path, typer.Option(help="The folder to write the run into.")],
-    data: Annotated[
-        Path | None, typer.Option(help="Where the recipe's paths start; its own folder by default.")
-    ] = None,
+    data: DataOption = None,
     vectors: VectorsOption = None,
 ) -> None:
     """Fit the models of a recipe. A run that was stopped goes on where it was."""

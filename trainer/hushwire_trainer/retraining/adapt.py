@@ -13,43 +13,50 @@ from threadpoolctl import threadpool_limits
 
 from hushwire.bundle.bundle import Bundle
 from hushwire.errors import HushwireError
-from hushwire.text.batch import Batch
+from hushwire.scoring.probes import checked_pipeline
 from hushwire_export.card import read_weaknesses
-from hushwire_export.run import Adaptation, HeldOut, Lineage, Preset, Run, Tuning, write_run
-from hushwire_trainer.retraining.network import adapt_network
-from hushwire_trainer.retraining.rehearsal import Lesson, rehearsal_texts
+from hushwire_export.run import Adaptation, HeldOut, Lineage, Preset, TrainingRun, Tuning, write_run
+from hushwire_trainer.members import module_for
+from hushwire_trainer.retraining.rehearsal import rehearsal_texts, with_rehearsal
 from hushwire_trainer.retraining.rows import Rows
-from hushwire_trainer.retraining.word_table import adapt_word_table
 
 
 def adapt(base: Bundle, rows: Rows, folder: Path) -> None:
     manifest = base.manifest
-    ways = {"word_table": adapt_word_table, "network": adapt_network}
-    members = [name for name in manifest.members if manifest.parts[name].kind in ways]
-    if not members:
-        raise HushwireError(f"{base.folder} has no word table or network to adapt. Use --recipe.")
     # Batches are small. More threads would only spin, and on shared cores they cost minutes.
     for pool in ("INTRAOP", "INTEROP"):
         os.environ.setdefault(f"TF_NUM_{pool}_THREADS", "1")
+    modules = {name: module_for(manifest.parts[name].kind) for name in manifest.members}
+    members = {name: module for name, module in modules.items() if module}
+    if not members:
+        raise HushwireError(f"{base.folder} has no word table or network to adapt. Use --recipe.")
     folder.mkdir()
     for file in manifest.checksums:
         shutil.copyfile(base.folder / file, folder / file)
 
     model, parts = f"{manifest.name}@{manifest.version}", dict(manifest.parts)
     rows.notes.append(f"Adapted {', '.join(members)} of {model}.")
-    texts = rows.training.texts
-    batch = Batch(texts + rehearsal_texts(base, len(texts)))
-    for name in members:
+    pipeline = checked_pipeline(base, manifest.members, [])
+    cascade, texts = (
+        pipeline.cascade(manifest.presets[manifest.default_preset]),
+        rows.training.texts,
+    )
+    made_up = rehearsal_texts(pipeline, cascade.ensemble.member_names[0], len(texts))
+    # A long comment's label is learned on the passage that decides its score.
+    cut = pipeline.cut(pipeline.read(texts + made_up))
+    passages = cut.deciding(cascade.scores(cut.batch, None, cascade.new_work()))
+    for name, module in members.items():
         print(f"Adapting {name}.", file=sys.stderr, flush=True)
         with threadpool_limits(1):
-            lesson = Lesson.of(batch, base.scorer(name)(batch), rows.training.targets)
-            parts[name] = ways[parts[name].kind](base, name, lesson, folder)
+            job = with_rehearsal(pipeline, name, passages, rows.training.targets)
+            parts[name] = module.adapt(name, job, folder)
 
     presets = manifest.presets
-    run = Run(
+    run = TrainingRun(
         name=manifest.name,
         labels=manifest.labels,
         parts=parts,
+        passages=manifest.passages,
         members=tuple(manifest.members),
         presets={name: Preset(**dict(preset)) for name, preset in presets.items()},
         default_preset=manifest.default_preset,
@@ -62,7 +69,8 @@ def adapt(base: Bundle, rows: Rows, folder: Path) -> None:
             ),
             # Moderators see no natural sample, so drift is still measured from the old reference.
             tuning=Tuning(members=manifest.members, presets=presets, reference=manifest.reference),
-            served=tuple(name for name in manifest.members if parts[name].kind != "network"),
+            # A member comes back as a new part if it has the form of a run again.
+            served=tuple(name for name in manifest.members if parts[name] is manifest.parts[name]),
         ),
     )
     test = rows.test

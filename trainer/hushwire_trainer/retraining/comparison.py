@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
 from hushwire import Moderator
 from hushwire.arrays import Bools, Floats
 from hushwire.scoring.verdicts import REMOVE, Verdicts
-from hushwire_export.measuring import abusive_and_clean, rows_by_group
-from hushwire_trainer.job import Examples
+from hushwire_export.quality.tables import abusive_and_clean, rows_by_group
+from hushwire_trainer.data.examples import Examples
 from hushwire_trainer.retraining import paired
 from hushwire_trainer.retraining.paired import Evidence, Flags
 
@@ -59,7 +60,13 @@ class Comparison:
 
 def compare(current: Moderator, candidate: Moderator, test: Examples) -> Comparison:
     """Both have the operator's policy. The candidate has every label of the current bundle."""
-    old, new = current.judge(test.texts), candidate.judge(test.texts)
+
+    @cache
+    def judged(community: str | None) -> list[Verdicts]:
+        """A community's thresholds widen the cascade's bands for its own comments."""
+        return [m.judge(test.texts, [community] * len(test.texts)) for m in (current, candidate)]
+
+    old, new = judged(None)
     abusive, clean = abusive_and_clean(test.targets)
     overall = np.select([abusive, clean], [1.0, 0.0], np.nan).astype(np.float32)
     rules: list[tuple[str, Floats, Bools, Bools]] = [("flagged", overall, old.flagged, new.flagged)]
@@ -69,9 +76,10 @@ def compare(current: Moderator, candidate: Moderator, test: Examples) -> Compari
     for label in current.labels:
         # The other labels are kinds of the main one, so a clean comment has none of them.
         truth = np.where(clean, np.float32(0), test.targets[:, test.labels.index(label)])
-        for before, after in dict.fromkeys(_thresholds(current, candidate, label)):
+        for (before, after), community in dict(_thresholds(current, candidate, label)).items():
             name = f"{label} >= {before:g}" + f" -> {after:g}" * (before != after)
-            rules.append((name, truth, old.scores[label] >= before, new.scores[label] >= after))
+            theirs, ours = (verdicts.scores[label] for verdicts in judged(community))
+            rules.append((name, truth, theirs >= before, ours >= after))
 
     groups = {EVERYONE: np.ones(len(test.texts), np.bool_)} | rows_by_group(test.texts)
     lines = []
@@ -90,12 +98,13 @@ def compare(current: Moderator, candidate: Moderator, test: Examples) -> Compari
 
 def _thresholds(
     current: Moderator, candidate: Moderator, label: str
-) -> Iterator[tuple[float, float]]:
-    """Each threshold that the policy has for the label, in any community, for each bundle."""
-    for community in (None, *current.policy.communities):
+) -> Iterator[tuple[tuple[float, float], str | None]]:
+    """Each threshold that the policy has for the label, for each bundle, and its community."""
+    for community in (*current.policy.communities, None):
         rules = current.policy.rules(community)
         if label not in rules.review:
-            yield current.manifest.thresholds[label], candidate.manifest.thresholds[label]
+            defaults = current.manifest.thresholds[label], candidate.manifest.thresholds[label]
+            yield defaults, community
         for threshold in (rules.review.get(label), rules.remove.get(label)):
             if isinstance(threshold, float):
-                yield threshold, threshold
+                yield (threshold, threshold), community

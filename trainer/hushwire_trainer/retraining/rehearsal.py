@@ -4,15 +4,14 @@ A bundle holds no one's comments. It does know how common each word is and which
 each label, and strings of such words touch the weights that real comments do.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from hushwire.arrays import Floats, Indices
-from hushwire.bundle.bundle import Bundle
+from hushwire.scoring.pipeline import Pipeline
 from hushwire.text.batch import Batch
-from hushwire.text.respelling import NEVER
-from hushwire_export.identities import GROUP_OF
+from hushwire.text.words.respelling import NEVER
+from hushwire_export.quality.identities import GROUP_OF
+from hushwire_trainer.members.job import AdaptationJob
 
 _FEWEST_ROWS, _MOST_ROWS = 6000, 30_000
 _MEDIAN_WORDS, _MOST_WORDS = 14, 100
@@ -22,15 +21,14 @@ _DOUBT = 0.25
 """The most that a clean comment should score for a label that nobody judged."""
 
 
-def rehearsal_texts(bundle: Bundle, new_rows: int) -> list[str]:
-    """Half hold a few words that speak for one label, and a fifth name a group of people."""
-    random, vocabulary = np.random.default_rng(0), bundle.vocabulary
+def rehearsal_texts(pipeline: Pipeline, member: str, new_rows: int) -> list[str]:
+    """Half hold words that `member` takes for one label, and a fifth name a group of people."""
+    random, vocabulary = np.random.default_rng(0), pipeline.reader
     count = min(max(_FEWEST_ROWS, new_rows), _MOST_ROWS)
     used = np.flatnonzero(vocabulary.costs[:, 0] < NEVER)
     words = [vocabulary.words[at] for at in used.tolist()]
     frequency = np.exp(vocabulary.costs[used, 0] / -10)
-    quickest = bundle.manifest.presets[bundle.manifest.default_preset].member_names[0]
-    alone = bundle.scorer(quickest)(Batch(words)).astype(float)
+    alone = pipeline.scorer(member)(Batch(words)).astype(float)
 
     def draw(choices: list[str], odds: np.ndarray, sizes: Indices) -> list[list[str]]:
         drawn = random.choice(len(choices), sizes.sum(), p=odds / odds.sum())
@@ -50,22 +48,14 @@ def rehearsal_texts(bundle: Bundle, new_rows: int) -> list[str]:
     return [" ".join(row) for row in rows]
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """What one member should say of the new rows, which come first, and the made-up ones."""
-
-    batch: Batch
-    new_rows: int
-    targets: Floats
-    weights: Floats
-
-    @classmethod
-    def of(cls, batch: Batch, old_scores: Floats, labels: Floats) -> "Lesson":
-        """Where a label is unknown, the member's old score stands in for it."""
-        new, targets = len(labels), np.array(old_scores, np.float32, order="C")
-        # The other labels are kinds of the main one, so none should flag a comment that is clean.
-        expected = np.fmin(targets[:new], np.maximum(labels[:, :1], _DOUBT))
-        targets[:new] = np.where(np.isnan(labels), expected, labels)
-        weights = np.full(len(batch), max(new, _LEAST_WEIGHT) / (len(batch) - new), np.float32)
-        weights[:new] = 1
-        return cls(batch, new, targets, weights)
+def with_rehearsal(
+    pipeline: Pipeline, member: str, passages: Batch, labels: Floats
+) -> AdaptationJob:
+    """`labels` are those of the first passages. For all else, the member's old score stands in."""
+    new, targets = len(labels), np.array(pipeline.scorer(member)(passages), np.float32, order="C")
+    # The other labels are kinds of the main one, so none should flag a comment that is clean.
+    expected = np.fmin(targets[:new], np.maximum(labels[:, :1], _DOUBT))
+    targets[:new] = np.where(np.isnan(labels), expected, labels)
+    weights = np.full(len(targets), max(new, _LEAST_WEIGHT) / (len(targets) - new), np.float32)
+    weights[:new] = 1
+    return AdaptationJob(pipeline, passages, new, targets, weights)

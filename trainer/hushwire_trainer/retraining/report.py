@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from hushwire_export.measures import measure
-from hushwire_export.measuring import markdown_table
-from hushwire_trainer.job import Examples
+from hushwire_export.quality.measures import measure
+from hushwire_export.quality.tables import markdown_table
+from hushwire_trainer.data.examples import Examples
 from hushwire_trainer.retraining.comparison import EVERYONE, Comparison, Line
 
 

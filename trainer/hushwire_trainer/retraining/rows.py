@@ -11,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from hushwire.arrays import Floats
-from hushwire.bundle.manifest import Source
+from hushwire.bundle.manifest import TrainingSource
 from hushwire.errors import HushwireError
 from hushwire.files.table import ReadOptions, open_table
 from hushwire.settings import Settings
 from hushwire.stream.feedback import Decisions, read_feedback
 from hushwire.text.markup import visible
-from hushwire_export.measuring import abusive_and_clean
-from hushwire_trainer.corpora import clean_id, corpus_files, read_corpus
-from hushwire_trainer.dataset import text_key
-from hushwire_trainer.job import Examples
+from hushwire_export.quality.tables import abusive_and_clean
+from hushwire_trainer.data.corpora import clean_id, corpus_files, read_corpus
+from hushwire_trainer.data.dataset import text_key
+from hushwire_trainer.data.examples import Examples
 
 _FEWEST_TEST_ROWS = 30
 """Of each class. With fewer, even a ruined model is within the noise."""
@@ -75,7 +75,7 @@ class Rows:
             kept = [row._replace(text=visible(row.text, markup)) for row in kept]
         self.training = self._examples(kept)
         counts = Counter(row.source for row in kept)
-        self.sources = [Source(name=name, rows=count) for name, count in counts.items()]
+        self.sources = [TrainingSource(name=name, rows=count) for name, count in counts.items()]
         self.notes += [f"Took {count:,} rows from {name}." for name, count in counts.items()]
         self.notes += [f"Left out {n:,} rows: {why}." for why, n in self._left_out.items() if n]
 

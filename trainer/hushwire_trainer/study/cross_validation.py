@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from hushwire.errors import HushwireError
-from hushwire_trainer.study.grid import Model
+from hushwire_trainer.members.paper.grid import Model
 from hushwire_trainer.study.plan import Study
 from hushwire_trainer.study.processes import process_pool
 from hushwire_trainer.study.trials import Bench

@@ -13,13 +13,13 @@ from hushwire.arrays import Bools, Indices
 from hushwire.errors import HushwireError
 from hushwire.files.table import ReadOptions
 from hushwire.text.paper import Lexicon, split
-from hushwire_trainer.corpora import corpus_files, read_corpus
+from hushwire_trainer.data.corpora import corpus_files, read_corpus
+from hushwire_trainer.data.vectors import read_vectors
+from hushwire_trainer.members.paper.grid import FEATURES, Model, model_names
+from hushwire_trainer.members.paper.inputs import WordVectors
+from hushwire_trainer.members.paper.lexicon import nltk_lexicon
 from hushwire_trainer.study.folds import Fold, distinct_classes, group_copies, make_folds
-from hushwire_trainer.study.grid import FEATURES, Model, model_names
-from hushwire_trainer.study.inputs import WordVectors
-from hushwire_trainer.study.lexicon import nltk_lexicon
 from hushwire_trainer.study.published import nearest_corpus
-from hushwire_trainer.vectors import read_vectors
 
 _NO_VECTORS = (
     "The networks need word vectors: run `hushwire fetch glove`, "

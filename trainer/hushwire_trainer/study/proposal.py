@@ -9,10 +9,10 @@ import numpy as np
 import tomli_w
 
 from hushwire.arrays import Bools, Floats, Indices
-from hushwire_export.measures import measure
-from hushwire_trainer.corpora import corpus_files
+from hushwire_export.quality.measures import measure
+from hushwire_trainer.data.corpora import corpus_files
+from hushwire_trainer.members.paper.grid import Model
 from hushwire_trainer.study.folds import deal
-from hushwire_trainer.study.grid import Model
 from hushwire_trainer.study.plan import Request
 
 MOST_PICKS = 10

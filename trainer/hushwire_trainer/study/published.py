@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from hushwire_trainer.study.grid import CLASSIFIERS, NETWORKS, VECTORS, Model
+from hushwire_trainer.members.paper.grid import CLASSIFIERS, NETWORKS, VECTORS, Model
 
 # In percent, with a column for each of CLASSIFIERS or NETWORKS.
 _ACCURACY: dict[str, dict[str, tuple[float, ...]]] = {

@@ -10,7 +10,7 @@ import jinja2
 
 from hushwire.arrays import Bools
 from hushwire.text.paper import split
-from hushwire_trainer.corpora import corpus_files
+from hushwire_trainer.data.corpora import corpus_files
 from hushwire_trainer.study import charts
 from hushwire_trainer.study.plan import Study
 from hushwire_trainer.study.proposal import Proposal

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from hushwire.arrays import Bools, Floats
-from hushwire.bundle.calibration import Calibrator
+from hushwire.members.calibration import Calibrator
 from hushwire_export.calibration import fit_calibration
-from hushwire_export.measures import MEASURES, measure
-from hushwire_trainer.study.grid import Model
+from hushwire_export.quality.measures import MEASURES, measure
+from hushwire_trainer.members.paper.grid import Model
 from hushwire_trainer.study.plan import Study
 from hushwire_trainer.study.published import published_accuracy
 from hushwire_trainer.study.trials import Trial

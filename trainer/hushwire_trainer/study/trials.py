@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from hushwire.arrays import Floats, Indices
-from hushwire.bundle.parts import Part, Shelf
+from hushwire.parts import Part, PartStore
 from hushwire.text.batch import Batch
-from hushwire_trainer.job import Examples, Job
-from hushwire_trainer.study.grid import Model
-from hushwire_trainer.study.inputs import TEXT, Inputs
-from hushwire_trainer.study.members import fit_on
+from hushwire_trainer.data.examples import Examples
+from hushwire_trainer.members.job import Job
+from hushwire_trainer.members.paper.grid import Model
+from hushwire_trainer.members.paper.inputs import TEXT, Inputs
+from hushwire_trainer.members.paper.models import fit_on
 from hushwire_trainer.study.plan import Study
 
 TIMED_COMMENTS = 4096
@@ -79,18 +80,18 @@ class Bench:
         started = time.process_time()
         part = fit_on(self.inputs, model, model.name)
         seconds = time.process_time() - started
-        member = exporter.original(part, self._job.shelf)
+        member = exporter.original(part, self._job.store)
         calibration, test = (member.margins(rows)[:, 0] for rows in (self.calibration, self.test))
         speed = np.nan
         if self.fold == 0:
-            speed = self._speed(exporter.convert(part, self._job.shelf, self._job.folder))
+            speed = self._speed(exporter.convert(part, self._job.store, self._job.folder))
         return Trial(calibration, test, seconds, speed, coverage)
 
     def _speed(self, exported: Part) -> float:
         """From raw text to margins, in a worker that has met the training rows' words."""
-        shelf = Shelf(self._job.folder, {**self._job.parts, "member": exported})
-        member = shelf.get("member")
-        shelf.get(TEXT).stems(self.inputs.batch)
+        store = PartStore(self._job.folder, {**self._job.parts, "member": exported})
+        member = store.get("member")
+        store.get(TEXT).stems(self.inputs.batch)
         member.margins(Batch(self.calibration.texts[:TIMED_BATCH]))
         texts = self.test.texts[:TIMED_COMMENTS]
         # A worker's collector has no corpus to walk through.

@@ -1,52 +1,59 @@
 """`manifest.json`: everything about a bundle but its members' files."""
 
+from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, model_validator
 
-from hushwire.bundle.parts import Part
+from hushwire.bundle.ensemble import Ensemble
+from hushwire.members.calibration import Calibration
+from hushwire.parts import Part
 from hushwire.schema import Schema
-from hushwire.scoring.ensemble import Ensemble
+from hushwire.text.passages import PassageRule
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 VOCABULARY = "vocabulary"
-BLAME = "blame"
-"""The parts that every bundle has. Phrases, spans and the count of unknown words rest on them."""
 VECTORS = "vectors"
-"""The vectors of the words in VOCABULARY, in a bundle that has any."""
+"""The names that the trainer gives the main reader and the vectors of its words."""
+BLAME = "blame"
+"""Every bundle has this part, for the words of its main reader. Excerpts and spans rest on it."""
 
-
-class Calibration(Schema):
-    """Platt scaling for each label. Margins far beyond the knee count logarithmically."""
-
-    knees: tuple[PositiveFloat, ...]
-    slopes: tuple[float, ...]
-    intercepts: tuple[float, ...]
+ProbeScores = dict[str, tuple[tuple[float, ...], ...]]
+"""By name: a row per text and a column per label."""
 
 
 class Probes(Schema):
-    """Texts, and what each member scored them at export: a row per text, a column per label."""
+    """Texts, and what the pipeline scored them at export, with each member and each preset."""
 
     texts: tuple[str, ...] = Field(min_length=1)
-    scores: dict[str, tuple[tuple[float, ...], ...]]
+    members: ProbeScores
+    presets: ProbeScores
 
 
-class Source(Schema):
+class TrainingSource(Schema):
     name: str
     rows: int
     credit: str = ""
 
 
-class Manifest(Schema):
-    format: Literal[1, 2] = 2
-    name: str
-    version: str
+class Declaration(Schema):
+    """All that decides a score, given an ensemble."""
+
     labels: tuple[str, ...] = Field(min_length=1)
     parts: dict[str, Part]
+    readers: tuple[str, ...] = Field(min_length=1)
+    """The parts that turn text into ids. Passages, spans and phrases are in the first's words."""
+    passages: PassageRule
     members: dict[str, Calibration]
     """The parts that give scores."""
+
+
+class Manifest(Declaration):
+    format: Literal[3] = 3
+    name: str
+    version: str
     presets: dict[str, Ensemble]
     default_preset: str
     thresholds: dict[str, float]
@@ -56,7 +63,7 @@ class Manifest(Schema):
     checksums: dict[str, str]
     """SHA-256, by file name."""
     libraries: dict[str, str]
-    training_data: tuple[Source, ...]
+    training_data: tuple[TrainingSource, ...]
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -64,9 +71,10 @@ class Manifest(Schema):
         files = [name for part in self.parts.values() for name in part.files.values()]
         members = [name for preset in self.presets.values() for name in preset.member_names]
         for what, names, known in (
-            ("part", [VOCABULARY, BLAME, *self.members, *used], self.parts),
+            ("part", [BLAME, *self.readers, *self.members, *used], self.parts),
+            ("reader", readers_of(self.parts), self.readers),
             ("member", members, self.members),
-            ("probe scores for", self.members, self.probes.scores),
+            ("probe scores for", self.members, self.probes.members),
             ("preset", [self.default_preset], self.presets),
             ("threshold for", self.labels, self.thresholds),
             ("checksum for", files, self.checksums),
@@ -77,3 +85,7 @@ class Manifest(Schema):
             if PureWindowsPath(name).name != name:
                 raise ValueError(f'the file "{name}" is outside its folder')
         return self
+
+
+def readers_of(parts: Mapping[str, Part]) -> list[str]:
+    return [part.uses["reader"] for part in parts.values() if "reader" in part.uses]

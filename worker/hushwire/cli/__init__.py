@@ -14,10 +14,10 @@ import typer
 
 from hushwire.errors import HushwireError
 
-_TRAIN_EXTRA = {
-    "anyascii", "jinja2", "keras", "matplotlib", "onnx", "tensorflow", "tf2onnx",
-    "tomli_w", "wordcloud",
-}  # fmt: skip
+_EXTRAS = dict.fromkeys(["torch", "transformers"], "train,teach") | dict.fromkeys(
+    ["anyascii", "jinja2", "keras", "matplotlib", "onnx", "tensorflow", "tf2onnx", "tomli_w",
+     "wordcloud"], "train",
+)  # fmt: skip
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,6 +60,6 @@ def main() -> None:
     except (HushwireError, OSError) as error:
         _fail(str(error))
     except ModuleNotFoundError as error:
-        if error.name not in _TRAIN_EXTRA:
+        if not (extra := _EXTRAS.get(error.name or "")):
             raise
-        _fail(f'this command needs {error.name}. In the checkout, run: pip install ".[train]"')
+        _fail(f'this command needs {error.name}. In the checkout, run: pip install ".[{extra}]"')

@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field
 
 from hushwire.http.batching import Batcher
 from hushwire.http.refusals import RefusalError
+from hushwire.policy.rules import Action
 from hushwire.schema import Schema
 from hushwire.scoring.moderator import Moderator
-from hushwire.scoring.verdicts import Action
 
 MOST_TEXTS = 10_000
 

@@ -8,8 +8,8 @@ import numpy as np
 from hushwire.bundle import pointer
 from hushwire.bundle.manifest import MANIFEST
 from hushwire.errors import HushwireError
+from hushwire.policy.rules import Policy
 from hushwire.scoring.moderator import Moderator
-from hushwire.scoring.policy import Policy
 from hushwire.scoring.settings import ModelSettings
 from hushwire.telemetry.logs import describe
 

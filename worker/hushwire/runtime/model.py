@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Self
 
 from hushwire.errors import HushwireError
+from hushwire.policy.rules import Policy
 from hushwire.runtime.brake import Brake, soften
 from hushwire.runtime.drift import Drift
 from hushwire.runtime.loading import checked, identity, load, load_first
 from hushwire.runtime.shadow import Shadow
 from hushwire.runtime.watch import Watch
 from hushwire.scoring.moderator import Moderator
-from hushwire.scoring.policy import Policy
 from hushwire.scoring.verdicts import Verdicts
 from hushwire.settings import Settings, load_settings
 from hushwire.telemetry import catalogue

@@ -8,6 +8,7 @@ from hushwire.bundle import pointer as pointers
 from hushwire.bundle.bundle import SHIPPED, Bundle, read_manifest
 from hushwire.errors import HushwireError
 from hushwire.runtime.loading import load
+from hushwire.scoring.probes import checked_pipeline
 from hushwire.settings import Settings
 
 
@@ -59,8 +60,7 @@ def _copy_shipped(home: Path) -> Path:
 def _check(folder: Path, settings: Settings | None) -> str:
     """Every member is tried, as workers may use any preset."""
     bundle = Bundle(folder)
-    for member in bundle.manifest.members:
-        bundle.scorer(member)
+    checked_pipeline(bundle, bundle.manifest.members, bundle.manifest.presets)
     settings = settings or Settings.model_construct()
     # Whoever promotes need not have the workers' GPU.
     return load(settings.model.model_copy(update={"device": "cpu"}), folder, settings.policy).model

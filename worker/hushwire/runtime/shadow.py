@@ -10,10 +10,10 @@ from itertools import product
 import numpy as np
 
 from hushwire.arrays import Bytes
+from hushwire.policy.rules import Policy
 from hushwire.runtime.loading import identity, load
 from hushwire.runtime.watch import Watch
 from hushwire.scoring.moderator import Moderator
-from hushwire.scoring.policy import Policy
 from hushwire.scoring.settings import ModelSettings
 from hushwire.scoring.verdicts import ACTIONS, Scores, Verdicts
 from hushwire.settings.live import LiveSettings

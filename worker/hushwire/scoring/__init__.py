@@ -1,1 +1,1 @@
-"""From comments to verdicts: ensembles, policy and spans."""
+"""The scoring pipeline, and the Moderator that applies a policy to it."""

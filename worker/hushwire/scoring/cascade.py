@@ -1,5 +1,6 @@
-"""Runs an ensemble over a batch: cheap stages first, and only doubtful comments go on."""
+"""Runs an ensemble over passages: cheap stages first, and only doubtful passages go on."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,9 +9,9 @@ from time import perf_counter
 
 import numpy as np
 
-from hushwire.arrays import Bools, Floats
+from hushwire.arrays import Floats, Indices
+from hushwire.bundle.ensemble import MARGIN, Blend, Ensemble, Stage
 from hushwire.errors import HushwireError
-from hushwire.scoring.ensemble import Blend, Ensemble, Stage
 from hushwire.text.batch import Batch
 
 
@@ -19,7 +20,7 @@ class Work:
     """What judging a batch took, for metrics."""
 
     settled: list[int]
-    """Comments, or windows of long ones, that each stage settled; the last is the full blend."""
+    """Passages that each stage settled; the last is the full blend."""
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     words: int = 0
     unknown_words: int = 0
@@ -45,12 +46,21 @@ def combine(blend: Blend, scores: Mapping[str, Floats]) -> Floats:
     return np.asarray(np.minimum(np.add.reduce(shares), np.float32(1)))
 
 
-def in_doubt(stage: Stage, labels: Sequence[str], scores: Floats) -> Bools:
-    doubtful = np.zeros(len(scores), np.bool_)
-    for label, band in stage.bands.items():
-        column = scores[:, labels.index(label)]
-        doubtful |= (column >= band.low) & (column <= band.high)
-    return doubtful
+Bands = tuple[Floats, Floats]
+"""The lowest and highest doubtful scores of a stage: a row per set of rules, a column per label."""
+
+
+def bands_of(stage: Stage, labels: Sequence[str], review: Floats, remove: Floats) -> Bands:
+    """The stage's bands, widened around these thresholds, of which infinite ones are not set."""
+    rows = [stage.bands.get(label) for label in labels]
+    edges = [(band.low, band.high, band.margin) if band else (2, -1, MARGIN) for band in rows]
+    low, high, margin = np.array(edges, np.float32).T
+    for thresholds, confirmed in ((review, False), (remove, True)):
+        is_set, given, factor = np.isfinite(thresholds), np.minimum(thresholds, 1), np.exp(margin)
+        below, above = (given * odds / (given * odds + 1 - given) for odds in (1 / factor, factor))
+        low = np.where(is_set, np.minimum(low, below), low)
+        high = np.where(is_set, np.maximum(high, 1 if confirmed else above), high)
+    return low, high
 
 
 class Cascade:
@@ -66,34 +76,44 @@ class Cascade:
                     f"stage {number} of the cascade needs bands, for labels among: "
                     f"{', '.join(labels)}. It has: {', '.join(stage.bands) or 'none'}."
                 )
-        self._stages = (*ensemble.cascade, ensemble)
-        self._labels, self._scorers = labels, scorers
+        self.ensemble, self._labels, self._scorers = ensemble, labels, scorers
+        unset = np.full((1, len(labels)), np.inf, np.float32)
+        self._bands = [bands_of(stage, labels, unset, unset) for stage in ensemble.cascade]
+
+    def widened(self, review: Floats, remove: Floats) -> "Cascade":
+        """For an operator's thresholds, with a row per set of rules. Only its end can remove."""
+        other = copy.copy(self)
+        other._bands = [bands_of(s, self._labels, review, remove) for s in self.ensemble.cascade]
+        return other
 
     def new_work(self) -> Work:
-        return Work(settled=[0] * len(self._stages))
+        return Work(settled=[0] * (len(self._bands) + 1))
 
-    def scores(self, batch: Batch, work: Work) -> Floats:
-        """A row per comment and a column per label."""
+    def scores(self, passages: Batch, rules: Indices | None, work: Work) -> Floats:
+        """A row per passage and a column per label. `rules` picks each passage's row of bands."""
         result = rows = None
         known: dict[str, Floats] = {}
-        for number, stage in enumerate(self._stages):
+        for number, stage in enumerate((*self.ensemble.cascade, self.ensemble)):
             for name in stage.members:
                 if name not in known:
                     with work.timing(name):
-                        known[name] = self._scorers[name](batch)
+                        known[name] = self._scorers[name](passages)
             scores = combine(stage, known)
             if result is None:
                 result = scores
             else:
                 result[rows] = scores
             onward = np.empty(0, np.int64)
-            if isinstance(stage, Stage):
-                onward = np.flatnonzero(in_doubt(stage, self._labels, scores))
-            work.settled[number] += len(batch) - len(onward)
+            if number < len(self._bands):
+                low, high = self._bands[number]
+                if rules is not None and len(low) > 1:
+                    low, high = low[rules], high[rules]
+                onward = np.flatnonzero(((scores >= low) & (scores <= high)).any(axis=1))
+            work.settled[number] += len(passages) - len(onward)
             if not len(onward):
                 break
             rows = onward if rows is None else rows[onward]
-            batch = batch.take(onward)
+            passages, rules = passages.take(onward), None if rules is None else rules[onward]
             known = {name: earlier[onward] for name, earlier in known.items()}
         assert result is not None
         return result

@@ -10,47 +10,44 @@ from typing import Any, Self
 import numpy as np
 from pydantic import ValidationError
 
-from hushwire.arrays import Bools, Floats, Indices
+from hushwire.arrays import Indices
 from hushwire.bundle.bundle import Bundle
-from hushwire.bundle.manifest import BLAME, VOCABULARY, Manifest
-from hushwire.bundle.parts import Device
+from hushwire.bundle.ensemble import Ensemble
+from hushwire.bundle.manifest import Manifest
 from hushwire.errors import HushwireError, explain
-from hushwire.scoring.cascade import Cascade, Work
-from hushwire.scoring.ensemble import Ensemble
-from hushwire.scoring.passages import worst_passage
-from hushwire.scoring.policy import Policy
-from hushwire.scoring.readability import Readability
-from hushwire.scoring.rulebook import Matches, Rulebook
+from hushwire.parts import Device
+from hushwire.policy.rulebook import Matches, Rulebook
+from hushwire.policy.rules import Policy
+from hushwire.policy.spans import Span, blamed, merge, spans_of
+from hushwire.scoring.pipeline import batches
+from hushwire.scoring.probes import checked_pipeline
 from hushwire.scoring.settings import ModelSettings, TextFormat
-from hushwire.scoring.spans import Span, blamed_spans, merge
 from hushwire.scoring.verdicts import REMOVE, REVIEW, Explanation, Scores, Verdict, Verdicts
-from hushwire.text.batch import Batch
-from hushwire.text.markup import blank, visible, without_quotations
-
-_BATCH = 8192
-_WARM_UP = ("So that no long comment has to wait for a kernel to compile. " * 10,)
+from hushwire.text.markup import visible, without_quotations
+from hushwire.text.readability import Readability
 
 
 class Moderator:
     """Scores comments and applies a policy. It never changes, so threads may share it."""
+
+    _unwidened: "Moderator | None"
 
     def __init__(self, settings: ModelSettings, policy: Policy) -> None:
         bundle = Bundle(settings.bundle, settings.device, settings.threads)
         self.folder, self.manifest = bundle.folder, bundle.manifest
         self.labels = self.manifest.labels
         self.model = f"{self.manifest.name}@{self.manifest.version}"
-        self.device = bundle.shelf.device
+        self.device = bundle.store.device
         self.preset, ensemble = _choose_ensemble(self.manifest, settings)
-        scorers = {name: bundle.scorer(name) for name in ensemble.member_names}
-        self._cascade = Cascade(ensemble, self.labels, scorers)
-        parts = [self.manifest.parts[name] for name in scorers]
-        self._by_window = all(part.uses.get("pipeline") == VOCABULARY for part in parts)
+        presets = [self.preset] if self.preset else []
+        self._pipeline = checked_pipeline(bundle, ensemble.member_names, presets)
+        self._cascade = self._pipeline.cascade(ensemble)
         self._markup = None if settings.text_format == "plain" else settings.text_format
-        self._vocabulary = bundle.vocabulary
-        self._blame = bundle.shelf.get(BLAME)
-        self._readability = Readability(self._vocabulary)
+        self._readability = Readability(self._pipeline.reader)
         self._adopt(policy)
-        self.judge(_WARM_UP)
+        # So that no comment has to wait for a kernel to compile.
+        self.judge(self.manifest.probes.texts)
+        blamed(self._pipeline.read([""], with_places=True), np.arange(1), self._pipeline.blame)
 
     @classmethod
     def load(
@@ -72,10 +69,6 @@ class Moderator:
         except ValidationError as error:
             raise HushwireError(explain(error)) from None
 
-    @classmethod
-    def from_settings(cls, settings: ModelSettings, policy: Policy) -> Self:
-        return cls(settings, policy)
-
     def with_policy(self, policy: Policy) -> Self:
         """The same loaded model under other rules."""
         other = copy.copy(self)
@@ -84,16 +77,28 @@ class Moderator:
 
     def _adopt(self, policy: Policy) -> None:
         self.policy = policy
-        self._rulebook = Rulebook(policy, self.labels, self.manifest.thresholds, self._vocabulary)
+        self._rulebook = Rulebook(
+            policy, self.labels, self.manifest.thresholds, self._pipeline.reader
+        )
+        self._judging, self._unwidened = self._cascade, None
+        self._unwidened = copy.copy(self)
+        self._judging = self._cascade.widened(*self._rulebook.own_thresholds)
+
+    def with_bundle_bands(self) -> "Moderator":
+        """The same, with verdicts that have the scores of `score`, whatever the thresholds."""
+        return self._unwidened or self
+
+    def without_cascade(self) -> Self:
+        """The same, with every passage judged by the last stage. Choose thresholds with it."""
+        other = copy.copy(self)
+        ensemble = self._cascade.ensemble.model_copy(update={"cascade": ()})
+        other._cascade = self._pipeline.cascade(ensemble)
+        return other.with_policy(self.policy)
 
     def score(self, texts: Iterable[str]) -> Scores:
         comments = _as_list(texts)
-        seen = self._seen(comments, self._rulebook.rules_for(None, len(comments)))
-        work = self._cascade.new_work()
-        matrix = self._empty_scores(len(seen))
-        for first in range(0, len(seen), _BATCH):
-            rows = slice(first, first + _BATCH)
-            matrix[rows] = self._score(Batch(seen[rows]), work)
+        seen, _ = self._seen(comments, self._rulebook.rules_for(None, len(comments)), False)
+        matrix = self._pipeline.score(seen, self._cascade)
         index = getattr(texts, "index", None)
         return Scores(self.labels, matrix, None if callable(index) else index)
 
@@ -119,72 +124,56 @@ class Moderator:
             verdicts.actions[removed] = self._judge(own_words, rules[removed]).actions.clip(REVIEW)
         return verdicts
 
-    def _seen(self, texts: list[str], rules: Indices) -> list[str]:
-        """What the model reads: no markup and no allowed phrases, but the same offsets."""
+    def _seen(self, texts: list[str], rules: Indices, blocking: bool) -> tuple[list[str], Matches]:
+        """What the model reads, at the same offsets: no markup and no allowed phrases."""
         if self._markup:
             texts = [visible(text, self._markup) for text in texts]
-        if allowed := self._rulebook.allowed.find(texts, rules):
-            texts = texts.copy()
-            for row, matches in allowed.items():
-                texts[row] = blank(texts[row], [match[:2] for match in matches])
-        return texts
-
-    def _score(self, batch: Batch, work: Work) -> Floats:
-        """Window by window where members allow, so that only a doubtful passage goes on."""
-        if not self._by_window:
-            return self._cascade.scores(batch, work)
-        return worst_passage(
-            batch.shared(self._vocabulary.tokens),
-            self._blame,
-            lambda passages: self._cascade.scores(
-                Batch.of_tokens(self._vocabulary, passages), work
-            ),
-        )
-
-    def _empty_scores(self, count: int) -> Floats:
-        return np.empty((count, len(self.labels)), np.float32, order="F")
+        if blocking or self.policy.allow:
+            return self._rulebook.find_phrases(texts, rules)
+        return texts, {}
 
     def _judge(self, texts: list[str], rules: Indices) -> Verdicts:
-        work = self._cascade.new_work()
+        pipeline, work = self._pipeline, self._judging.new_work()
         with work.timing("text"):
-            seen = self._seen(texts, rules)
-            blocked = self._rulebook.blocked.find(seen, rules)
-        matrix, unreadable = self._empty_scores(len(seen)), np.empty(len(seen), np.bool_)
-        for first in range(0, len(seen), _BATCH):
-            rows = slice(first, first + _BATCH)
-            batch = Batch(seen[rows])
-            unreadable[rows] = self._read(batch, work)
-            matrix[rows] = self._score(batch, work)
-        actions, crossed = self._rulebook.decide(matrix, unreadable, blocked, rules)
+            seen, blocked = self._seen(texts, rules, True)
+        matrix = np.empty((len(seen), len(self.labels)), np.float32, order="F")
+        crossed, unreadable = np.empty_like(matrix, np.bool_), np.empty(len(seen), np.bool_)
+        spans = [np.empty((3, 0), np.int64)]
+        for rows in batches(len(seen)):
+            with work.timing("text"):
+                reading = pipeline.read(seen[rows], with_places=True)
+                unreadable[rows], words, unknown_words = self._readability.assess(reading.tokens)
+            work.words += words
+            work.unknown_words += unknown_words
+            matrix[rows] = pipeline.run(reading, self._judging, work, rules[rows])
+            crossed[rows] = self._rulebook.crossed(matrix[rows], rules[rows])
+            if len(flagged := np.flatnonzero(crossed[rows].any(axis=1))):
+                spans.append(blamed(reading, flagged, pipeline.blame))
+                spans[-1][0] += rows.start
         return Verdicts(
             Scores(self.labels, matrix),
-            actions,
+            self._rulebook.actions(matrix, crossed, unreadable, blocked, rules),
             crossed,
             unreadable,
             self.model,
             self.policy.digest,
             work,
-            partial(self._explain, seen, blocked, rules),
+            partial(self._explain, spans, blocked, rules),
         )
 
-    def _read(self, batch: Batch, work: Work) -> Bools:
-        with work.timing("text"):
-            tokens = batch.shared(self._vocabulary.tokens)
-            unreadable, words, unknown_words = self._readability.assess(tokens)
-        work.words += words
-        work.unknown_words += unknown_words
-        return unreadable
-
     def _explain(
-        self, seen: list[str], blocked: Matches, rules: Indices, verdicts: Verdicts, rows: Indices
+        self,
+        blamed_words: list[Indices],
+        blocked: Matches,
+        rules: Indices,
+        verdicts: Verdicts,
+        rows: Indices,
     ) -> list[Explanation]:
-        numbers = rows.tolist()
-        matches = [blocked.get(row) for row in numbers]
+        matches = [blocked.get(row) for row in rows.tolist()]
         scores, actions = verdicts.scores.matrix[rows], verdicts.actions[rows]
         reasons = self._rulebook.reasons(scores, actions, matches, rules[rows])
         labels = [list(compress(self.labels, row)) for row in verdicts.crossed[rows].tolist()]
-        texts = [seen[row] if own else "" for row, own in zip(numbers, labels, strict=True)]
-        spans = blamed_spans(texts, self._vocabulary, self._blame)
+        spans = spans_of(np.concatenate(blamed_words, axis=1), rows)
         for at, found in enumerate(matches):
             if found:
                 spans[at] = merge([*spans[at], *(Span(start, end) for start, end, _ in found)])

@@ -5,9 +5,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from hushwire.bundle.parts import Device
+from hushwire.bundle.ensemble import Ensemble
+from hushwire.parts import Device
 from hushwire.schema import Schema
-from hushwire.scoring.ensemble import Ensemble
 from hushwire.text.markup import Markup
 
 TextFormat = Literal["plain", Markup]

@@ -2,21 +2,18 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hushwire.arrays import Bools, Bytes, Floats, Indices
 from hushwire.errors import HushwireError
+from hushwire.policy.rules import ACTIONS, ALLOW, REMOVE, REVIEW, Action
+from hushwire.policy.spans import Span
 from hushwire.scoring.cascade import Work
-from hushwire.scoring.spans import Span
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-Action = Literal["allow", "review", "remove"]
-ACTIONS: tuple[Action, ...] = get_args(Action)
-ALLOW, REVIEW, REMOVE = range(3)
 
 __all__ = ["ACTIONS", "ALLOW", "REMOVE", "REVIEW", "Scores", "Span", "Verdict", "Verdicts"]
 

@@ -16,7 +16,7 @@ from pydantic_settings import (
 )
 
 from hushwire.errors import HushwireError, explain
-from hushwire.scoring.policy import Policy
+from hushwire.policy.rules import Policy
 from hushwire.scoring.settings import ModelSettings
 from hushwire.settings.http import HttpSettings
 from hushwire.settings.kafka import KafkaSettings

@@ -68,7 +68,7 @@ STEP_SECONDS = Metric(
 SETTLED = Metric(
     "hushwire_settled_comments_total",
     "counter",
-    "Comments, or windows of long ones, that each stage of the cascade settled, from 1.",
+    "Passages that each stage of the cascade settled, from 1.",
     ("stage",),
 )
 SCORE = Metric(

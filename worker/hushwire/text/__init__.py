@@ -1,1 +1,1 @@
-"""Text to words. Training and serving share every line of it."""
+"""Reading comments: markup, words, disguises and passages."""

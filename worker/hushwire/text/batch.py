@@ -1,6 +1,7 @@
-"""A batch of comments, and the work on it that members share."""
+"""Texts that are scored together, and the readers that turn them into ids."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, Protocol, TypeVar, cast
 
 from hushwire.arrays import Indices
@@ -10,21 +11,28 @@ T = TypeVar("T")
 
 
 class Batch:
-    """Comments that are scored together. It lives for one call, on one thread."""
+    """Texts, and the work on them that members share. It lives for one call, on one thread."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.texts = texts
+        self._size = len(texts)
+        self._texts: Callable[[], Sequence[str]] = lambda: texts
         self._shared: dict[object, Any] = {}
 
     @classmethod
-    def of_tokens(cls, pipeline: "Pipeline", tokens: Tokens) -> "Batch":
-        """Rows that have no text of their own, for members that read only through `pipeline`."""
-        batch = cls([""] * len(tokens))
-        batch._shared[pipeline.tokens] = tokens
+    def already_read(
+        cls, size: int, tokens: dict[object, Tokens], texts: Callable[[], Sequence[str]]
+    ) -> "Batch":
+        """`tokens` has each reader's result, by its method. Only other readers call `texts`."""
+        batch = cls(())
+        batch._size, batch._texts, batch._shared = size, texts, tokens
         return batch
 
     def __len__(self) -> int:
-        return len(self.texts)
+        return self._size
+
+    @cached_property
+    def texts(self) -> Sequence[str]:
+        return self._texts()
 
     def shared(self, compute: Callable[["Batch"], T]) -> T:
         """Return `compute(self)`, computed once however many members ask. Pass a bound method."""
@@ -34,14 +42,12 @@ class Batch:
 
     def take(self, rows: Indices) -> "Batch":
         """The given rows as a batch. Tokens that are known already come along."""
-        subset = Batch([self.texts[row] for row in rows.tolist()])
-        for compute, value in self._shared.items():
-            if isinstance(value, Tokens):
-                subset._shared[compute] = value.take(rows)
-        return subset
+        tokens = {key: t.take(rows) for key, t in self._shared.items() if isinstance(t, Tokens)}
+        return Batch.already_read(len(rows), tokens, lambda: [self.texts[r] for r in rows.tolist()])
 
 
-class Pipeline(Protocol):
-    """Turns comments into word ids. Safe across threads; callers go through `Batch.shared`."""
+class Reader(Protocol):
+    """Turns text into ids. Threads may share it. Members call it through `Batch.shared`."""
 
-    def tokens(self, batch: Batch) -> Tokens: ...
+    def tokens(self, batch: Batch) -> Tokens:
+        """A row for each text, which depends on that text alone. No id is `PADDING`."""

@@ -36,3 +36,21 @@ def _places(buffer: Bytes, count: int) -> tuple[Indices, Indices]:
         starts[row], sizes[row] = at + 1 + digits, size
         at += 1 + digits + size
     return starts, sizes
+
+
+@kernel
+def to_code_points(buffer: Bytes, comments: Indices, places: Indices) -> Indices:
+    """Turn places in comments from bytes into code points. `comments` has the start of each's own.
+
+    It is quickest if the places in one comment are together and in order.
+    """
+    converted = np.empty(len(places), np.int64)
+    byte = count = 0
+    for at in range(len(places)):
+        if at and (comments[at] != comments[at - 1] or places[at] < byte):
+            byte = count = 0
+        passed = buffer[comments[at] + byte : comments[at] + places[at]]
+        for next_byte in range(len(passed)):
+            count += (passed[next_byte] & 0xC0) != 0x80
+        converted[at], byte = count, places[at]
+    return converted

@@ -1,13 +1,17 @@
 """The paper's preprocessing: letters only, no stop words, Porter's stemmer, WordNet's lemmas."""
 
+import gzip
+import json
 import re
 import string
 from collections.abc import Sequence
 from itertools import chain, repeat
+from pathlib import Path
 
 import numpy as np
 from nltk.stem.porter import PorterStemmer
 
+from hushwire.parts import Part, PartStore
 from hushwire.schema import Schema
 from hushwire.text.batch import Batch
 from hushwire.text.tokens import Tokens
@@ -94,7 +98,7 @@ class Stems(dict[bytes, str]):
 
 
 class PaperText:
-    """Turns comments into stems. Safe across threads; callers go through `Batch.shared`."""
+    """Turns text into stems. As a reader, it gives their characters."""
 
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
@@ -121,3 +125,28 @@ class PaperVocabulary:
         rows = batch.shared(self.text.stems)
         ids = np.fromiter(map(self.ids.get, chain.from_iterable(rows), repeat(UNKNOWN)), np.int32)
         return Tokens.from_lengths(ids, np.fromiter(map(len, rows), np.int64))
+
+
+def save_text(lexicon: Lexicon, folder: Path, name: str) -> Part:
+    content = {"stop_words": sorted(lexicon.stop_words), "lemmas": lexicon.lemmas}
+    part = Part(kind="paper_text", files={"lexicon": f"{name}.json.gz"})
+    packed = gzip.compress(json.dumps(content).encode(), compresslevel=4, mtime=0)
+    (folder / part.files["lexicon"]).write_bytes(packed)
+    return part
+
+
+def load_text(part: Part, store: PartStore) -> PaperText:
+    content = gzip.decompress(store.path(part, "lexicon").read_bytes())
+    return PaperText(Lexicon.model_validate_json(content))
+
+
+def save_vocabulary(stems: Sequence[str], folder: Path, name: str, text: str) -> Part:
+    """`text` names the part that makes the stems."""
+    part = Part(kind="paper_vocabulary", files={"stems": f"{name}.txt"}, uses={"text": text})
+    (folder / part.files["stems"]).write_text("\n".join(stems), encoding="utf-8")
+    return part
+
+
+def load_vocabulary(part: Part, store: PartStore) -> PaperVocabulary:
+    stems = store.path(part, "stems").read_text(encoding="utf-8").splitlines()
+    return PaperVocabulary(store.get(part.uses["text"]), stems)

@@ -1,18 +1,20 @@
-"""The text pipeline of the shipped model: every word kept, and disguises seen through."""
+"""The main reader: it keeps every word, and sees through disguises."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from hushwire.arrays import Bytes, Ids, Indices, Keys
+from hushwire.arrays import Bytes, Floats, Ids, Indices, Keys
+from hushwire.parts import Part, PartStore
 from hushwire.text.batch import Batch
-from hushwire.text.odd_words import Tables
-from hushwire.text.packing import pack
-from hushwire.text.respelling import NEVER, Prices, Trie, build_trie
-from hushwire.text.splitting import split
+from hushwire.text.packing import pack, to_code_points
 from hushwire.text.tokens import Tokens
-from hushwire.text.word_index import EXCLAMATION, RARE, build_index
+from hushwire.text.words.index import EXCLAMATION, RARE, build_index
+from hushwire.text.words.odd_words import IDS, KEYS, PLACES, Tables
+from hushwire.text.words.respelling import NEVER, Prices, Trie, build_trie
+from hushwire.text.words.splitting import split
 
 MARKERS = ("<padding>", "<unknown>", "<rare>", "<number>", "!")
 """The names of the ids below FIRST_WORD, with which every vocabulary starts."""
@@ -24,15 +26,37 @@ _COST_BAR, _BAR_PER_LETTER = 66, 13
 
 
 @dataclass(frozen=True, slots=True)
-class Located:
-    """Words with their places. Each array runs alongside `tokens.ids`."""
+class Reading:
+    """A batch of comments as words. `starts`, `ends` and `keys` run alongside `tokens.ids`."""
 
+    reader: "Vocabulary"
+    texts: Sequence[str]
+    utf8: Bytes
+    offsets: Indices
+    sizes: Indices
+    """Where each comment lies in `utf8`."""
     tokens: Tokens
     starts: Ids
     ends: Ids
-    """Offsets into the word's own comment, in code points."""
+    """Where each word lies in its comment, in bytes. A mark of shouting takes up none."""
     keys: Keys
     """Equal for equal words, unknown ones included."""
+
+    def in_code_points(self, rows: Indices, places: Ids) -> Indices:
+        """Convert some of `starts` or `ends`, which belong to the comments `rows`."""
+        return to_code_points(self.utf8, self.offsets[rows], places.astype(np.int64))
+
+    def texts_of(self, passages: Tokens, owners: Indices) -> list[str]:
+        """The text of each run of words. One that opens or closes its comment reaches its edge."""
+        texts = [self.texts[row] for row in owners.tolist()]
+        for at in np.flatnonzero(passages.lengths < self.tokens.lengths[owners]).tolist():
+            row, first = owners[at], passages.starts[at]
+            end, opening = first + passages.lengths[at], self.tokens.starts[row]
+            left = self.starts[first] if first > opening else 0
+            right = self.ends[end - 1] if end < opening + self.tokens.lengths[row] else None
+            comment = self.utf8[self.offsets[row] :][: self.sizes[row]]
+            texts[at] = comment[left:right].tobytes().decode("utf-8", "surrogatepass")
+        return texts
 
 
 def _spell(words: str) -> tuple[Bytes, Indices]:
@@ -72,12 +96,13 @@ class Vocabulary:
         return len(self.words)
 
     def tokens(self, batch: Batch) -> Tokens:
-        ids, lengths, *_ = split(self._tables, *pack(batch.texts), False, self.shouting)
-        return Tokens.from_lengths(ids, lengths)
+        return self.read(batch.texts, IDS).tokens
 
-    def locate(self, texts: Sequence[str]) -> Located:
-        ids, lengths, starts, ends, keys = split(self._tables, *pack(texts), True, self.shouting)
-        return Located(Tokens.from_lengths(ids, lengths), starts, ends, keys)
+    def read(self, texts: Sequence[str], detail: int = PLACES) -> Reading:
+        """`detail` is IDS, PLACES or KEYS. Each adds arrays, and KEYS marks no shouting."""
+        packed, shouting = pack(texts), 0 if detail == KEYS else self.shouting
+        ids, lengths, starts, ends, keys = split(self._tables, *packed, detail, shouting)
+        return Reading(self, texts, *packed, Tokens.from_lengths(ids, lengths), starts, ends, keys)
 
     def expecting(self, words: Iterable[str]) -> "Vocabulary":
         """A copy that knows these words, however new they are, and looks out for them."""
@@ -87,3 +112,32 @@ class Vocabulary:
         costs[: len(self)] = self.costs
         costs[expected] = np.minimum(costs[expected], _EXPECTED_WORD_COST)
         return Vocabulary(list(places), costs, self.rare_words, self.glyphs, self.prices)
+
+
+def save(vocabulary: Vocabulary, folder: Path, name: str) -> Part:
+    np.savez_compressed(
+        folder / f"{name}.npz",
+        words=np.frombuffer(" ".join(vocabulary.words).encode(), np.uint8),
+        costs=vocabulary.costs,
+        rare_words=np.frombuffer(vocabulary.rare_words.encode(), np.uint8),
+        glyphs=vocabulary.glyphs,
+        prices=vocabulary.prices,
+    )
+    return Part(kind="vocabulary", files={"arrays": f"{name}.npz"})
+
+
+def load(part: Part, store: PartStore) -> Vocabulary:
+    with np.load(store.path(part, "arrays")) as arrays:
+        words, rare_words = (arrays[key].tobytes().decode() for key in ("words", "rare_words"))
+        prices = Prices(*map(int, arrays["prices"]))
+        return Vocabulary(words.split(" "), arrays["costs"], rare_words, arrays["glyphs"], prices)
+
+
+def save_blame(probabilities: Floats, folder: Path, name: str) -> Part:
+    """For each word, out of 255, how likely it is to be the abuse in a comment."""
+    np.save(folder / f"{name}.npy", np.rint(probabilities * 255).astype(np.uint8))
+    return Part(kind="blame", files={"table": f"{name}.npy"})
+
+
+def load_blame(part: Part, store: PartStore) -> Bytes:
+    return np.asarray(np.load(store.path(part, "table")))

@@ -25,6 +25,8 @@ async def analyze(
     else:
         text, edges = _cut(request.comment, request.span_annotations)
 
+    # Clients compare these scores with thresholds of their own, so the policy's must not move them.
+    moderator = moderator.with_bundle_bands()
     community = request.community_id or None
     parts = [whole] = await batcher.judge(moderator, [text], community)
     if len(edges) > 2:

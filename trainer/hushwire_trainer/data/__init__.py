@@ -1,0 +1,1 @@
+"""Reads corpora and word vectors, and makes the training rows of them."""

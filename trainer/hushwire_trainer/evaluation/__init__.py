@@ -1,0 +1,1 @@
+"""Measures a finished bundle, and chooses thresholds for it."""

@@ -1,1 +1,0 @@
-"""Neural networks over fixed word vectors: building, fitting and saving them."""

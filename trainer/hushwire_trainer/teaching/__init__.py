@@ -1,0 +1,1 @@
+"""What members learn from larger models."""

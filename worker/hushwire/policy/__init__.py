@@ -1,0 +1,1 @@
+"""From scores to verdicts: thresholds, phrases, and the words at fault."""

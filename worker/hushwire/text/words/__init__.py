@@ -1,0 +1,1 @@
+"""The kernels that split text into words and see through disguises."""
