@@ -30,9 +30,9 @@ from hushwire.stream.delivery import Delivery
 
 finish = Delivery.finish
 
-def commit_first(self, parcels):
-    self._intake.commit(self._intake.uncommitted())
-    finish(self, parcels)
+def commit_first(self, batches):
+    self._reader.commit(self._reader.uncommitted())
+    finish(self, batches)
 
 Delivery.finish = commit_first
 main()

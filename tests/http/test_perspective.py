@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hushwire.http.perspective.sentences import MOST_SENTENCES, in_utf16, sentence_edges
+from hushwire.kafka.errors import UnavailableError
 from hushwire.settings import Settings
-from hushwire.stream.clients import UnavailableError
 from hushwire.stream.feedback import FeedbackWriter, read_feedback
 from tests.http.rig import ANALYZE, SUGGEST, serving
 from tests.stream.rig import ABUSE, KIND, fast

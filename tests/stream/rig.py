@@ -14,18 +14,19 @@ from contextlib import closing, contextmanager
 from functools import cache
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.admin import ConfigResource
+from kafka.admin import ConfigResource, OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
 
 from hushwire import Moderator
+from hushwire.kafka import wire
+from hushwire.kafka.batches import RecordBatch
+from hushwire.kafka.writer import BatchWriter
 from hushwire.runtime.model import LiveModel
 from hushwire.sandbox.broker import free_port
 from hushwire.settings import Settings
-from hushwire.stream import wire
-from hushwire.stream.pipeline import Pipeline
-from hushwire.stream.producer import BulkProducer, Parcel
-from hushwire.stream.topics import offsets_at
-from hushwire.stream.worker import Worker
+from hushwire.settings.kafka import KafkaSettings
+from hushwire.stream.loop import Loop
+from hushwire.stream.moderation import Moderation
 from hushwire.telemetry.health import Health
 from hushwire.telemetry.metrics import Metrics
 
@@ -105,17 +106,21 @@ class Rig:
 
     def flood(self, values, partitions):
         """Send many values quickly, spread over the input's partitions."""
-        producer = BulkProducer(bootstrap_servers=self.address)
-        parcels = [
-            Parcel(TopicPartition(self.input, n), count, body)
-            for n in range(partitions)
-            for count, body in wire.pack(
-                (wire.encode((None, value, ())) for value in values[n::partitions]), 1 << 18
-            )
+        self.send_in_bulk(
+            {n: [(None, value, ()) for value in values[n::partitions]] for n in range(partitions)}
+        )
+
+    def send_in_bulk(self, messages):
+        """For each of the input's partitions, triples of a key, a value and headers."""
+        batches = [
+            RecordBatch(self.input, partition, count, body)
+            for partition, own in messages.items()
+            for count, body in wire.pack(map(wire.encode, own), 1 << 18)
         ]
-        for send in producer.send_parcels(parcels):
-            send.get(120)
-        producer.abandon()
+        patient = {"delivery_timeout_ms": 120_000}
+        kafka = KafkaSettings(bootstrap_servers=self.address, producer=patient)
+        with closing(BatchWriter(kafka)) as writer:
+            assert not writer.send(batches)
 
     def read(self, topic):
         return list(self.scan(topic))
@@ -129,10 +134,10 @@ class Rig:
                 return
             consumer.assign(partitions)
             with self.admin() as admin:
-                ends = offsets_at(admin, {topic: len(partitions)}, end=True)
+                ends = admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
             for partition, start in consumer.beginning_offsets(partitions).items():
                 consumer.seek(partition, start)
-            while any(consumer.position(partition) < end for partition, end in ends.items()):
+            while any(consumer.position(partition) < end.offset for partition, end in ends.items()):
                 for records in consumer.poll(50, 5000).values():
                     yield from records
 
@@ -160,11 +165,11 @@ class Rig:
         }
         return {name: sections.get(name, {}) | changes.get(name, {}) for name in sections | changes}
 
-    def worker(self, moderator=None, **changes):
-        return InThread(Settings(**self.sections(**changes)), moderator or fast())
+    def worker(self, moderator=None, work=None, **changes):
+        return InThread(Settings(**self.sections(**changes)), moderator or fast(), work)
 
     def drain(self, moderator=None, worker=None, **changes):
-        """Run a worker until it has caught up, and return it."""
+        """PartitionSlice a worker until it has caught up, and return it."""
         running = self.worker(moderator, worker={"until_idle": 0} | (worker or {}), **changes)
         running.worker.run()
         return running
@@ -181,12 +186,12 @@ class Rig:
 
 
 class InThread:
-    def __init__(self, settings, moderator):
+    def __init__(self, settings, moderator, work=None):
         self.metrics, self.stop = Metrics(), threading.Event()
         self.health = Health(settings.worker.stuck_seconds)
         live = LiveModel(settings, self.metrics, moderator=moderator)
-        pipeline = Pipeline(settings, live, self.metrics)
-        self.worker = Worker(settings, pipeline, self.metrics, self.health, self.stop)
+        work = work or Moderation(settings, live, self.metrics)
+        self.worker = Loop(settings, work, self.metrics, self.health, self.stop)
         self.error = None
 
     def count(self, name, *labels):

@@ -8,11 +8,11 @@ from contextlib import closing
 import psutil
 from kafka import TopicPartition
 
+from hushwire.kafka.records import Envelope
 from hushwire.sandbox.broker import free_port
 from hushwire.settings import Settings
-from hushwire.stream.records import Envelope
-from hushwire.stream.replay import replay
-from hushwire.stream.tail import show, tail
+from hushwire.stream.tools.replay import replay
+from hushwire.stream.tools.tail import show, tail
 from tests.stream.rig import ABUSE, Rig, comment, eventually
 
 COMMENTS = "hushwire_comments_total"

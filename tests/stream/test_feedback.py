@@ -9,8 +9,8 @@ from kafka import KafkaProducer
 from pydantic import ValidationError
 
 from hushwire import HushwireError
+from hushwire.kafka.admin import Admin
 from hushwire.settings import load_settings
-from hushwire.stream.clients import connect_admin
 from hushwire.stream.feedback import Feedback, FeedbackWriter, read_feedback
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs/feedback.schema.json").read_text())
@@ -64,9 +64,8 @@ def test_the_latest_decision_wins_and_a_deletion_is_final(settings):
 
 def test_records_from_other_producers_are_read_or_reported(settings, broker):
     topic = settings.feedback.topic
-    with connect_admin(settings.kafka) as admin:
-        admin.create_topics({topic: {"num_partitions": 2}})
-        admin.wait_for_topics([topic])
+    with Admin(settings.kafka) as admin:
+        admin.create([topic], 2, {})
     with closing(KafkaProducer(bootstrap_servers=broker.address)) as producer:
         for partition, time, key, value in [
             (0, 2000, None, b'{"id": 1, "text": "later \\ud83d", "labels": {"toxic": true}}'),

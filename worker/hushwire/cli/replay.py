@@ -9,7 +9,7 @@ def command(
 ) -> None:
     """Moderate the dead letters again, after a fix."""
     from hushwire.settings import load_settings
-    from hushwire.stream.replay import replay
+    from hushwire.stream.tools.replay import replay
 
     model = {"bundle": bundle, "preset": preset, "device": device}
     counts = replay(load_settings(config, model=model))

@@ -27,6 +27,6 @@ def command(
         model={"bundle": bundle, "preset": preset, "device": device},
     )
     from hushwire.runtime.supervisor import run_service
-    from hushwire.stream.service import moderate
+    from hushwire.stream.moderation import moderate
 
     run_service(moderate, settings, config)

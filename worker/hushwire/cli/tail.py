@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """Show flagged comments, or dead letters, as they arrive."""
     from hushwire.settings import load_settings
-    from hushwire.stream.tail import tail
+    from hushwire.stream.tools.tail import tail
 
     with suppress(KeyboardInterrupt):
         for entry in tail(load_settings(config), dead_letters, last, follow):

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
@@ -18,11 +17,10 @@ from hushwire.scoring.moderator import Moderator
 from hushwire.scoring.verdicts import Verdicts
 from hushwire.settings import Settings, load_settings
 from hushwire.telemetry import catalogue
+from hushwire.telemetry.logs import Throttle
 from hushwire.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
-
-_REPEAT_SECONDS = 30
 
 
 class LiveModel:
@@ -44,7 +42,7 @@ class LiveModel:
         self._brake = Brake(self._live.brake_share, self._live.brake_window)
         self._shadow = Shadow(self._model, self._live, settings.policy, metrics)
         self._on_file: Settings | None = None
-        self._quiet_until = 0.0
+        self._throttle = Throttle()
         self._stop = threading.Event()
         self._threads: list[threading.Thread] = []
         self._watches: list[Watch] = []
@@ -89,8 +87,7 @@ class LiveModel:
         if not len(stopped := self._brake.stopped(verdicts)):
             return verdicts
         self._metrics.add(catalogue.BRAKED, len(stopped))
-        if (now := time.monotonic()) >= self._quiet_until:
-            self._quiet_until = now + _REPEAT_SECONDS
+        if self._throttle.allows():
             details = {"share": self._live.brake_share, "window": self._live.brake_window}
             log.error("too many removals: the brake is sending them to review", extra=details)
         return soften(verdicts, stopped)
@@ -137,9 +134,9 @@ class LiveModel:
         if settings.live != self._live or moderator is not self.moderator:
             self._live = settings.live
             self._serve(moderator)
-        self._mention_the_rest(settings)
+        self._warn_of_other_changes(settings)
 
-    def _mention_the_rest(self, settings: Settings) -> None:
+    def _warn_of_other_changes(self, settings: Settings) -> None:
         before, self._on_file = self._on_file or settings, settings
         changed = [name for name, section in settings if section != getattr(before, name)]
         if sections := [name for name in changed if name not in ("policy", "live")]:

@@ -8,20 +8,20 @@ from contextlib import ExitStack, closing
 from itertools import cycle, islice
 from pathlib import Path
 
-from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
-from kafka.admin import NewTopic
-
 from hushwire.errors import HushwireError
 from hushwire.files.table import ReadOptions, open_table
+from hushwire.kafka.admin import Admin
+from hushwire.kafka.reader import Reader
 from hushwire.runtime.signals import until_stopped
 from hushwire.sandbox.broker import LocalBroker
 from hushwire.sandbox.feed import SAMPLES, TOPIC, Feed
 from hushwire.sandbox.jars import kafka_jars
 from hushwire.sandbox.screen import Screen
 from hushwire.sandbox.worker import LocalWorker, local_worker
+from hushwire.settings.kafka import KafkaSettings
 from hushwire.settings.stream import OutputSettings
 
-_FLAGGED = TopicPartition(OutputSettings().flagged_topic, 0)
+_FLAGGED = OutputSettings().flagged_topic
 _SAMPLE_COUNT = 10_000
 _STALL_SECONDS = 120
 
@@ -46,19 +46,21 @@ def run_demo(
         kafka_jars()  # Its progress bar comes before the first spinner.
         with screen.step("Start Apache Kafka"):
             address = stack.enter_context(LocalBroker()).address
-            with closing(KafkaAdminClient(bootstrap_servers=address)) as admin:
-                admin.create_topics([NewTopic(name, 1, 1) for name in (TOPIC, _FLAGGED.topic)])
+            kafka = KafkaSettings(bootstrap_servers=(address,), connect_seconds=30)
+            admin = stack.enter_context(Admin(kafka))
+            admin.create([TOPIC, _FLAGGED], 1, {})
         with screen.step("Start a worker and load its model"):
             worker = stack.enter_context(local_worker(address, model))
             worker.wait_until_ready()
 
-        flagged = stack.enter_context(closing(_reader(address)))
+        flagged = stack.enter_context(closing(Reader(kafka)))
+        flagged.seek({(_FLAGGED, 0): 0})
         due = (lambda _: math.inf) if file else _slow_then_fast
         feed = stack.enter_context(closing(Feed(address, texts, due)))
         screen.say(f"Streaming {what}.")
         with screen.watching():
-            _stream(feed, worker, flagged, screen)
-        screen.summarise(_FLAGGED.topic, worker.metrics_url)
+            _stream(feed, worker, flagged, admin, screen)
+        screen.summarise(_FLAGGED, worker.metrics_url)
         if not file:
             screen.say("\nNext, try your own comments: hushwire demo --file comments.csv")
     screen.say("Stopped everything and deleted the topics.")
@@ -69,32 +71,21 @@ def _slow_then_fast(seconds: float) -> float:
     return 12 * seconds + 80 * max(seconds - 4, 0) ** 3
 
 
-def _reader(address: str) -> KafkaConsumer:
-    consumer = KafkaConsumer(
-        bootstrap_servers=address,
-        enable_auto_commit=False,
-        auto_offset_reset="earliest",
-        max_poll_records=5000,
-    )
-    consumer.assign([_FLAGGED])
-    return consumer
-
-
-def _stream(feed: Feed, worker: LocalWorker, flagged: KafkaConsumer, screen: Screen) -> None:
+def _stream(feed: Feed, worker: LocalWorker, flagged: Reader, admin: Admin, screen: Screen) -> None:
     """Run until the worker has counted every comment and we have read every verdict."""
     scored = 0.0
     shown = moved = time.monotonic()
     while True:
         busy = feed.step()
-        for record in flagged.poll(timeout_ms=1 if busy else 50).get(_FLAGGED, []):
-            screen.add(json.loads(record.value))
+        for _, value in flagged.poll(wait_ms=1 if busy else 50) or ():
+            screen.add(json.loads(value or b""))
         now = time.monotonic()
         if now - shown > 0.2 and (metrics := worker.metrics()):
             screen.update(feed.sent, metrics)
             before, scored = scored, metrics.total("hushwire_comments_total")
             shown, moved = now, now if scored > before or scored >= feed.sent else moved
             done = feed.finished and scored >= feed.sent
-            if done and flagged.position(_FLAGGED) >= flagged.end_offsets([_FLAGGED])[_FLAGGED]:
+            if done and flagged.has_reached(admin.bounds({_FLAGGED: 1})[1]):
                 return
         if now - moved > _STALL_SECONDS:
             raise HushwireError(f"the worker stalled after {scored:,.0f} comments.")

@@ -7,14 +7,15 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
 
-from kafka import KafkaProducer
-from kafka.errors import KafkaError
-
 from hushwire.errors import HushwireError
+from hushwire.kafka.errors import RequestError
+from hushwire.kafka.writer import Writer
 from hushwire.runtime.signals import until_stopped
+from hushwire.settings.kafka import KafkaSettings
 
 TOPIC = "comments"
 SAMPLES = Path(__file__).with_name("samples.txt").read_text(encoding="utf-8").splitlines()
@@ -29,10 +30,8 @@ class Feed:
         self.finished = False
         self._texts: Iterator[str] = iter(texts)
         self._due = due
-        try:
-            self._producer = KafkaProducer(bootstrap_servers=address, linger_ms=5)
-        except KafkaError:
-            raise HushwireError(f"no Kafka broker answers at {address}.") from None
+        kafka = KafkaSettings.model_construct(bootstrap_servers=(address,), connect_seconds=30)
+        self._writer = Writer(kafka, delivery_timeout_ms=60_000, max_block_ms=60_000, linger_ms=5)
         self._began = time.monotonic()
 
     def step(self) -> int:
@@ -40,30 +39,23 @@ class Feed:
         wanted = int(min(self._due(time.monotonic() - self._began) - self.sent, _IN_FLIGHT))
         texts = list(islice(self._texts, max(wanted, 0)))
         self.finished |= len(texts) < wanted
+        comments = ({"id": n, "text": text} for n, text in enumerate(texts, self.sent + 1))
         try:
-            sends = [
-                self._producer.send(TOPIC, json.dumps({"id": number, "text": text}).encode())
-                for number, text in enumerate(texts, self.sent + 1)
-            ]
-            for send in sends:
-                send.get(60)
-                self.sent += 1
-        except KafkaError as error:
+            self._writer.write(TOPIC, [(None, json.dumps(each).encode()) for each in comments])
+        except RequestError as error:
             raise HushwireError(f"Kafka did not take a comment: {error}") from None
+        self.sent += len(texts)
         return len(texts)
 
     def close(self) -> None:
-        self._producer.close(timeout=1)
+        self._writer.close()
 
 
 def send_samples(address: str, per_second: float = 50) -> None:
-    feed = Feed(address, cycle(SAMPLES), lambda seconds: seconds * per_second)
-    try:
+    with closing(Feed(address, cycle(SAMPLES), lambda seconds: seconds * per_second)) as feed:
         while True:
             if not feed.step():
                 time.sleep(0.05)
-    finally:
-        feed.close()
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hushwire.files.highlight import action_of, highlighted
-from hushwire.sandbox.worker import Metrics
+from hushwire.sandbox.worker import Scrape
 
 _LATEST = 8
 _PLAIN_COMMENTS = 20
@@ -24,7 +24,7 @@ class Screen:
     def __init__(self) -> None:
         self._console = Console(highlight=False, markup=False, emoji=False)
         self._live: Live | None = None
-        self._metrics = Metrics()
+        self._metrics = Scrape()
         self._latest: deque[dict[str, Any]] = deque(maxlen=_LATEST)
         self._history: deque[tuple[float, float]] = deque(maxlen=8)
         self._rates: deque[float] = deque(maxlen=40)
@@ -70,7 +70,7 @@ class Screen:
             self._printed.add(text)
             self.say(Text("  ").join([action_of(record), _top_score(record), _excerpt(record)]))
 
-    def update(self, sent: int, metrics: Metrics) -> None:
+    def update(self, sent: int, metrics: Scrape) -> None:
         now, scored = time.monotonic(), metrics.total("hushwire_comments_total")
         self._sent, self._metrics = sent, metrics
         self._history.append((now, scored))

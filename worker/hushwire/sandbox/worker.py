@@ -14,11 +14,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
 from hushwire.errors import HushwireError
-from hushwire.runtime.tether import Tethered
+from hushwire.runtime.child import ChildProcess
 from hushwire.sandbox.broker import HOST, free_port
 
 
-class Metrics:
+class Scrape:
     """One reading of /metrics."""
 
     def __init__(self, page: str = "") -> None:
@@ -37,7 +37,7 @@ class Metrics:
 
 
 class LocalWorker:
-    def __init__(self, process: Tethered, port: int) -> None:
+    def __init__(self, process: ChildProcess, port: int) -> None:
         self.metrics_url = f"http://{HOST}:{port}/metrics"
         self._process = process
         self._port = port
@@ -46,9 +46,9 @@ class LocalWorker:
         while self._get("/readyz") is None:
             time.sleep(0.1)
 
-    def metrics(self) -> Metrics | None:
+    def metrics(self) -> Scrape | None:
         page = self._get("/metrics")
-        return None if page is None else Metrics(page)
+        return None if page is None else Scrape(page)
 
     def _get(self, path: str) -> str | None:
         if not self._process.running:
@@ -75,7 +75,7 @@ def local_worker(address: str, settings: dict[str, str]) -> Iterator[LocalWorker
     env |= {f"HUSHWIRE_{key}": value for key, value in ours.items()}
     with tempfile.TemporaryDirectory(prefix="hushwire-worker-") as folder:
         command = [sys.executable, "-m", "hushwire", "run"]
-        process = Tethered(command, Path(folder, "worker.log"), env)
+        process = ChildProcess(command, Path(folder, "worker.log"), env)
         try:
             yield LocalWorker(process, port)
         finally:

@@ -1,1 +1,1 @@
-"""The Kafka worker: decoding, the consume loop, publishing and committing, supervision."""
+"""The Kafka worker: the loop that consumes and commits, and moderation as its work."""

@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
+from hushwire.runtime.hooks import load_hook
 from hushwire.settings.stream import InputSettings
-from hushwire.stream.hooks import load_hook
 from hushwire.telemetry.catalogue import DeadLetterReason
 from hushwire.telemetry.logs import describe
 

@@ -2,25 +2,21 @@
 
 import json
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, Self
 
-from kafka import errors
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from hushwire.errors import HushwireError, explain
+from hushwire.kafka.admin import Admin
+from hushwire.kafka.errors import RequestError, TooLargeError, UnavailableError
+from hushwire.kafka.reader import Reader
+from hushwire.kafka.records import Envelope
+from hushwire.kafka.writer import Writer
 from hushwire.schema import Schema
 from hushwire.settings import Settings
-from hushwire.stream.clients import REQUEST_MS, UnavailableError, connect, connect_admin
-from hushwire.stream.intake import open_consumer
-from hushwire.stream.producer import BulkProducer
-from hushwire.stream.records import Consumed, Envelope
-from hushwire.stream.topics import offsets_at, usable
-
-_STALLED_SECONDS = 30
 
 
 class Feedback(Schema):
@@ -47,7 +43,7 @@ class Feedback(Schema):
         return self
 
     def encode(self) -> bytes:
-        """A deletion is a record and no tombstone, so that compaction keeps it."""
+        """A deletion is a record rather than a tombstone, so that compaction keeps it."""
         return json.dumps(
             self.model_dump(exclude={"text", "labels"} if self.deleted else {"deleted"})
         ).encode()
@@ -59,55 +55,46 @@ class FeedbackWriter:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._topic = settings, _topic(settings)
         self._lock = threading.Lock()
-        self._producer: BulkProducer | None = None
+        self._writer: Writer | None = None
 
     def write(self, *records: Feedback) -> None:
         """Returns once the broker has acknowledged them."""
         try:
             with self._lock:
-                producer = self._producer = self._producer or self._connect()
-                sends = [producer.send(self._topic, r.encode(), r.id.encode()) for r in records]
-            for send in sends:
-                send.get(2 * REQUEST_MS / 1000)
-        except errors.MessageSizeTooLargeError:
+                writer = self._writer = self._writer or self._connect()
+            writer.write(self._topic, [(each.id.encode(), each.encode()) for each in records])
+        except TooLargeError:
             raise HushwireError(f'a decision is too large for the topic "{self._topic}".') from None
-        except errors.KafkaError as error:
+        except RequestError as error:
             self.close()
             raise UnavailableError(f'cannot write to the topic "{self._topic}": {error}') from None
 
     def close(self) -> None:
         with self._lock:
-            if self._producer:
-                self._producer.abandon()
-            self._producer = None
+            if self._writer:
+                self._writer.close()
+            self._writer = None
 
-    def _connect(self) -> BulkProducer:
-        kafka = self._settings.kafka
-        with connect_admin(kafka) as admin:
-            if not usable(admin, [self._topic], "WRITE"):
-                if self._settings.output.create_topics:
-                    # Decisions never expire, and a deletion erases the text that came before it.
-                    configs = {"cleanup.policy": "compact", "max.compaction.lag.ms": "86400000"}
-                    shape = {"num_partitions": 1, "configs": configs}
-                    admin.create_topics({self._topic: shape}, raise_errors=False)
-                    admin.wait_for_topics([self._topic])
-                else:
+    def _connect(self) -> Writer:
+        with Admin(self._settings.kafka) as admin:
+            if not admin.find([self._topic], "WRITE"):
+                if not self._settings.output.create_topics:
                     raise UnavailableError(f'the feedback topic "{self._topic}" does not exist.')
-        patience = {"max_block_ms": REQUEST_MS, "delivery_timeout_ms": REQUEST_MS + 5000}
-        return connect(
-            BulkProducer, kafka, **patience | kafka.producer, acks="all", metrics_enabled=False
-        )
+                # Decisions never expire, and a deletion erases the text that came before it.
+                configs = {"cleanup.policy": "compact", "max.compaction.lag.ms": "86400000"}
+                admin.create([self._topic], 1, configs)
+        return Writer(self._settings.kafka)
 
 
 @dataclass
 class Decisions:
-    """What a topic amounts to."""
+    """The decisions that stand after reading the whole topic."""
 
     latest: dict[str, Feedback] = field(default_factory=dict)
     """By id, with none that was deleted."""
     deleted: set[str] = field(default_factory=set)
     faults: list[str] = field(default_factory=list)
-    """The place and the cause of each record that is neither."""
+    """The place and the fault of each record that could not be read."""
 
 
 def read_feedback(settings: Settings) -> Decisions:
@@ -116,7 +103,7 @@ def read_feedback(settings: Settings) -> Decisions:
     # By id, then partition: offsets order one partition, and only time orders two.
     newest: dict[str, dict[int, tuple[int, Feedback]]] = {}
     try:
-        for envelope, timestamp, value in _records(settings):
+        for (envelope, value), timestamp in _records(settings):
             try:
                 record = _parse(envelope.key, value)
             except (ValueError, RecursionError) as error:
@@ -128,7 +115,7 @@ def read_feedback(settings: Settings) -> Decisions:
                 found.deleted.add(record.id)
             else:
                 newest.setdefault(record.id, {})[envelope.partition] = timestamp, record
-    except errors.KafkaError as error:
+    except RequestError as error:
         raise UnavailableError(f'cannot read the topic "{_topic(settings)}": {error}') from None
     for name in sorted(newest.keys() - found.deleted):
         found.latest[name] = max(newest[name].values(), key=lambda pair: pair[0])[1]
@@ -138,7 +125,7 @@ def read_feedback(settings: Settings) -> Decisions:
 def _parse(key: bytes | None, value: bytes | None) -> Feedback:
     if value is None:
         return Feedback(id=(key or b"").decode(errors="replace"), deleted=True)
-    # Half an emoji is valid JSON, but no string to pydantic.
+    # JSON allows a lone surrogate, such as half an emoji, but pydantic refuses one.
     fields = json.loads(value)
     if isinstance(fields, dict) and isinstance(text := fields.get("text"), str):
         fields["text"] = text.encode(errors="replace").decode()
@@ -151,23 +138,12 @@ def _topic(settings: Settings) -> str:
     return settings.feedback.topic
 
 
-def _records(settings: Settings) -> Iterator[tuple[Envelope, int, bytes | None]]:
+def _records(settings: Settings) -> Iterator[tuple[tuple[Envelope, bytes | None], int]]:
     topic = _topic(settings)
-    with connect_admin(settings.kafka) as admin:
-        if not (found := usable(admin, [topic], "READ")):
+    with Admin(settings.kafka) as admin:
+        if not (found := admin.find([topic], "READ")):
             raise HushwireError(f'the feedback topic "{topic}" does not exist.')
-        starts, ends = offsets_at(admin, found, end=False), offsets_at(admin, found, end=True)
-    consumer, fetcher = open_consumer(settings.kafka)
-    with closing(consumer):
-        consumer.assign(list(ends))
-        for partition, start in starts.items():
-            consumer.seek(partition, start)
-        heard = time.monotonic()
-        while any((at or 0) < ends[tp] for tp, (at, _) in fetcher.progress().items()):
-            if runs := [run for own in consumer.poll(500).values() for run in own]:
-                read = Consumed(runs)
-                envelopes = read.envelopes(range(len(read.values)))
-                yield from zip(envelopes, read.timestamps.tolist(), read.values, strict=True)
-                heard = time.monotonic()
-            elif time.monotonic() - heard > _STALLED_SECONDS:
-                raise errors.KafkaTimeoutError("the broker stopped answering")
+        starts, ends = admin.bounds(found)
+    with closing(Reader(settings.kafka)) as reader:
+        for records in reader.read(starts, ends):
+            yield from zip(records, records.timestamps.tolist(), strict=True)

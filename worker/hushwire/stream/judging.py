@@ -20,10 +20,10 @@ _random = np.random.default_rng()
 
 @dataclass
 class Judged:
-    """`leaving` has, for each verdict to publish, the record's row, its text and the verdict."""
+    """`to_publish` has, for each verdict to publish, the record's row, its text and the verdict."""
 
     verdicts: list[Verdicts] = field(default_factory=list)
-    leaving: list[tuple[int, str, dict[str, Any]]] = field(default_factory=list)
+    to_publish: list[tuple[int, str, dict[str, Any]]] = field(default_factory=list)
     faults: dict[int, Fault] = field(default_factory=dict)
     audited: set[int] = field(default_factory=set)
     """The rows of the allowed comments that were drawn for the audit topic."""
@@ -56,7 +56,7 @@ def judge(
             judged.verdicts.append(verdicts)
             judged.audited.update(rows[n] for n in np.flatnonzero(drawn).tolist())
             pairs = zip(chosen.tolist(), records, strict=True)
-            judged.leaving += [(rows[n], texts[n], record) for n, record in pairs]
+            judged.to_publish += [(rows[n], texts[n], record) for n, record in pairs]
             return
         for half in (slice(len(texts) // 2), slice(len(texts) // 2, None)):
             attempt(rows[half], texts[half], communities and communities[half])

@@ -6,7 +6,7 @@ MAX_RECORDS, MAX_BYTES = 10_000, 4 << 20
 
 
 @dataclass
-class Pace:
+class BatchSize:
     """Starts small, as nothing is known yet of the model's speed."""
 
     seconds: float

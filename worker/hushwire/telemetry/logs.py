@@ -4,13 +4,15 @@ import json
 import logging
 import time
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 from hushwire.telemetry.settings import LogSettings
 
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "asctime"}
-_REPEAT_SECONDS = 10
+_muted: list[str] = []
 
 
 def describe(error: BaseException) -> str:
@@ -35,27 +37,41 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(line, default=str)
 
 
-class _Unrepeated(logging.Filter):
-    """While a broker is down, its client says the same thing many times a second."""
+class Throttle:
+    """Keeps a message that would repeat from being logged more than once in `seconds`."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._last: dict[tuple[str, int], float] = {}
+    def __init__(self, seconds: float = 30) -> None:
+        self._seconds = seconds
+        self._quiet_until: dict[object, float] = {}
 
-    def filter(self, record: logging.LogRecord) -> bool:
-        if record.name.partition(".")[0] == "hushwire":
-            return True
-        place, now = (record.pathname, record.lineno), time.monotonic()
-        if now < self._last.get(place, -_REPEAT_SECONDS) + _REPEAT_SECONDS:
-            return False
-        self._last[place] = now
-        return True
+    def allows(self, message: object = None) -> bool:
+        now = time.monotonic()
+        if due := now >= self._quiet_until.get(message, now):
+            self._quiet_until[message] = now + self._seconds
+        return due
+
+
+@contextmanager
+def muted(library: str) -> Iterator[None]:
+    """Leave a library out of the log that `configure_logs` writes. Its loggers are not changed."""
+    _muted.append(library)
+    try:
+        yield
+    finally:
+        _muted.remove(library)
 
 
 def configure_logs(settings: LogSettings) -> None:
+    # While a broker is down, its client says the same thing many times a second.
+    throttle = Throttle(10)
+
+    def wanted(record: logging.LogRecord) -> bool:
+        library, place = record.name.partition(".")[0], (record.pathname, record.lineno)
+        return library == "hushwire" or (library not in _muted and throttle.allows(place))
+
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
-    handler.addFilter(_Unrepeated())
+    handler.addFilter(wanted)
     level = logging.getLevelNamesMapping()[settings.level.upper()]
     # At lower levels, libraries log whole requests: comments and credentials.
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)

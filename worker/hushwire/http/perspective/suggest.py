@@ -13,8 +13,8 @@ from hushwire.http.keys import Caller
 from hushwire.http.perspective.attributes import resolve
 from hushwire.http.perspective.messages import SuggestCommentScoreRequest
 from hushwire.http.refusals import RefusalError
+from hushwire.kafka.errors import UnavailableError
 from hushwire.settings import Settings
-from hushwire.stream.clients import UnavailableError
 from hushwire.stream.feedback import Feedback, FeedbackWriter
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""Telling the operator what became of each committed batch."""
+"""Metrics and log lines that tell the operator what became of each committed batch."""
 
 import logging
 import time
@@ -6,25 +6,25 @@ from collections import Counter
 
 import numpy as np
 
+from hushwire.kafka.records import Records
 from hushwire.stream.decoding import Decoded, field_names
 from hushwire.stream.judging import Judged
-from hushwire.stream.records import Records
 from hushwire.telemetry import catalogue
+from hushwire.telemetry.logs import Throttle
 from hushwire.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
 _ENOUGH_RECORDS = 10
 _NEARLY_ALL = 0.9
-_REPEAT_SECONDS = 30
 
 
-class Tally:
+class Reporter:
     def __init__(self, metrics: Metrics) -> None:
         self._metrics = metrics
         self._scored_any = False
         self._window: Counter[str] = Counter()
-        self._quiet_until: dict[str, float] = {}
+        self._throttle = Throttle()
 
     def count(self, records: Records, decoded: Decoded, judged: Judged) -> None:
         metrics, faults = self._metrics, decoded.faults | judged.faults
@@ -67,7 +67,5 @@ class Tally:
             self._say(logging.WARNING, message, {"fields_seen": field_names(decoded.documents[0])})
 
     def _say(self, level: int, message: str, details: dict[str, object]) -> None:
-        now = time.monotonic()
-        if now >= self._quiet_until.get(message, now):
-            self._quiet_until[message] = now + _REPEAT_SECONDS
+        if self._throttle.allows(message):
             log.log(level, message, extra=details)

@@ -1,18 +1,17 @@
 """An output topic as lines for a person to read."""
 
 import json
+import math
 from collections.abc import Iterator
 from contextlib import closing
 
-from kafka import errors
-
 from hushwire.errors import HushwireError
+from hushwire.kafka.admin import Admin
+from hushwire.kafka.errors import RequestError
+from hushwire.kafka.reader import Reader
+from hushwire.kafka.records import Envelope
 from hushwire.settings import Settings
-from hushwire.stream.clients import connect_admin
-from hushwire.stream.intake import open_consumer
-from hushwire.stream.outputs import OMITTED, REASON, SOURCE
-from hushwire.stream.records import Consumed, Envelope
-from hushwire.stream.topics import offsets_at, usable
+from hushwire.stream.messages import OMITTED, REASON, SOURCE
 
 _SHOWN_CHARACTERS = 400
 
@@ -21,30 +20,19 @@ def tail(settings: Settings, dead_letters: bool, last: int, follow: bool) -> Ite
     """The `last` offsets of each partition, and with `follow` whatever comes after."""
     topic = settings.output.dead_letter_topic if dead_letters else settings.output.flagged_topic
     try:
-        for envelope, value in _records(settings, topic, last, follow):
-            yield show(envelope, value)
-    except errors.KafkaError as error:
+        with Admin(settings.kafka) as admin:
+            if not (found := admin.find([topic], "READ")):
+                raise HushwireError(
+                    f'the topic "{topic}" does not exist. `hushwire run` creates it.'
+                )
+            starts, ends = admin.bounds(found)
+        starts = {partition: max(starts[partition], end - last) for partition, end in ends.items()}
+        with closing(Reader(settings.kafka)) as reader:
+            for records in reader.read(starts, None if follow else ends, patience=math.inf):
+                entries = [show(*record) for record in records]
+                yield from (entries[row] for row in records.timestamps.argsort(kind="stable"))
+    except RequestError as error:
         raise HushwireError(f'cannot read the topic "{topic}": {error}') from None
-
-
-def _records(
-    settings: Settings, topic: str, last: int, follow: bool
-) -> Iterator[tuple[Envelope, bytes | None]]:
-    with connect_admin(settings.kafka) as admin:
-        if not (found := usable(admin, [topic], "READ")):
-            raise HushwireError(f'the topic "{topic}" does not exist. `hushwire run` creates it.')
-        starts, ends = offsets_at(admin, found, end=False), offsets_at(admin, found, end=True)
-    consumer, fetcher = open_consumer(settings.kafka)
-    with closing(consumer):
-        consumer.assign(list(ends))
-        for partition, end in ends.items():
-            consumer.seek(partition, max(starts[partition], end - last))
-        while follow or any((at or 0) < ends[tp] for tp, (at, _) in fetcher.progress().items()):
-            if runs := [run for own in consumer.poll(500).values() for run in own]:
-                records = Consumed(runs)
-                rows = records.timestamps.argsort(kind="stable").tolist()
-                values = [records.values[row] for row in rows]
-                yield from zip(records.envelopes(rows), values, strict=True)
 
 
 def show(envelope: Envelope, value: bytes | None) -> str:

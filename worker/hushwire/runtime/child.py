@@ -16,7 +16,7 @@ finally:
 """
 
 
-class Tethered:
+class ChildProcess:
     """Runs a command with its output in `log`. If we die first, the log's folder goes with it."""
 
     def __init__(

@@ -1,4 +1,4 @@
-"""One partition's share of a fetch, unpacked in bulk.
+"""One partition's part of a fetch response, unpacked in bulk.
 
 This stands in for kafka-python's `Fetcher.PartitionRecords`, which builds two objects a record.
 """
@@ -14,9 +14,9 @@ from kafka.errors import CorruptRecordError
 from kafka.record import MemoryRecords
 
 from hushwire.arrays import Indices
-from hushwire.stream import wire
-from hushwire.stream.kernels import COLUMNS, END, KEY_START, OFFSET, scan_records
-from hushwire.stream.records import Run
+from hushwire.kafka import wire
+from hushwire.kafka.kernels import COLUMNS, END, KEY_START, OFFSET, scan_records
+from hushwire.kafka.records import PartitionSlice
 
 _PREFIX = struct.Struct(">qiib")  # first offset, length, leader epoch, format
 _HEADER = struct.Struct(">Ihiqqq6xi")
@@ -32,10 +32,10 @@ _DECOMPRESS: dict[int, Callable[[bytes], bytes]] = {
 _UNPACKED_BYTES = 4 << 20
 
 # A row for `scan_records`, and the batch's body.
-_Batch = tuple[tuple[int, int, int, int], bytes | memoryview]
+_BatchBody = tuple[tuple[int, int, int, int], bytes | memoryview]
 
 
-class Fetched:
+class FetchResponse:
     """Yields committed records only. True until it is drained."""
 
     def __init__(
@@ -54,14 +54,14 @@ class Fetched:
             ((each.first_offset, each.producer_id) for each in aborted_transactions or ()),
             reverse=True,
         )
-        self._batches: Iterator[_Batch] | None = self._committed(memoryview(records._buffer))
+        self._batches: Iterator[_BatchBody] | None = self._committed(memoryview(records._buffer))
         self._data = b""
         self._table: Indices = np.empty((0, COLUMNS), np.int64)
 
     def __bool__(self) -> bool:
         return self._batches is not None or len(self._table) > 0
 
-    def take(self, max_records: int, max_bytes: int) -> Run | None:
+    def take(self, max_records: int, max_bytes: int) -> PartitionSlice | None:
         """The next records: at least one, if any is left."""
         while self._batches is not None and not len(self._table):
             self._unpack(self._batches)
@@ -73,9 +73,9 @@ class Fetched:
         # Transaction markers and compaction leave offsets with no record. Move past those too.
         self.next_fetch_offset = int(self._table[0, OFFSET]) if len(self._table) else self._read_to
         topic, partition = self.topic_partition
-        return Run(topic, partition, self._data, table) if len(table) else None
+        return PartitionSlice(topic, partition, self._data, table) if len(table) else None
 
-    def _unpack(self, batches: Iterator[_Batch]) -> None:
+    def _unpack(self, batches: Iterator[_BatchBody]) -> None:
         rows, bodies, size = [], [], 0
         for row, body in batches:
             rows.append(row)
@@ -93,7 +93,7 @@ class Fetched:
             # The broker sends whole batches, so the first may begin before the offset asked for.
             self._table = table[table[:, OFFSET].searchsorted(self.next_fetch_offset) :]
 
-    def _committed(self, data: memoryview) -> Iterator[_Batch]:
+    def _committed(self, data: memoryview) -> Iterator[_BatchBody]:
         aborting: set[int] = set()
         end = 0
         while end + _PREFIX.size <= len(data):
@@ -122,7 +122,7 @@ class Fetched:
                 stamp = (max_time, 0) if flags & _BROKER_TIME else (base_time, 1)
                 yield (count, first, *stamp), body
 
-    def _legacy(self, data: memoryview) -> Iterator[_Batch]:
+    def _legacy(self, data: memoryview) -> Iterator[_BatchBody]:
         """Formats from before Kafka 0.11 can linger on disk. The library reads those."""
         batch = MemoryRecords(data).next_batch()
         if not batch.validate_crc():

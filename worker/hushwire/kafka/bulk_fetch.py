@@ -1,4 +1,4 @@
-"""The seam in kafka-python's consumer: `poll` gives runs of records, not an object for each.
+"""Makes the consumer's `poll` return slices of a buffer, and not an object for each record.
 
 The library still joins the group, finds offsets, builds requests and handles their errors.
 This relies on its private names, which is why it is pinned to one minor version.
@@ -12,13 +12,13 @@ from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 from kafka.consumer.fetcher import Fetcher
 from kafka.future import Future
 
-from hushwire.stream.fetched import Fetched
-from hushwire.stream.records import Run
+from hushwire.kafka.records import Offsets, Partition, PartitionSlice
+from hushwire.kafka.unpacking import FetchResponse
 
 
 class BulkFetcher(Fetcher):  # type: ignore[misc]
-    PartitionRecords = Fetched
-    _next_partition_records: Fetched | None
+    PartitionRecords = FetchResponse
+    _next_partition_records: FetchResponse | None
 
     def __init__(self, consumer: KafkaConsumer) -> None:
         """Replace the consumer's fetcher. Do so before its first poll."""
@@ -26,12 +26,16 @@ class BulkFetcher(Fetcher):  # type: ignore[misc]
         consumer._fetcher = self
         self.max_bytes = 1 << 20
         self.answered_at = float("-inf")
-        self.lost: list[tuple[TopicPartition, int]] = []
+        self.deleted: list[tuple[Partition, int]] = []
+        """How many offsets retention removed before they were read."""
+        self.reached: Offsets = {}
+        self.resumed: Offsets = {}
+        """Where reading began in a partition, if that is not where it had `reached` before."""
         self._coordinator = consumer._coordinator
         self._generation: object = None
         self._out_of_range: dict[TopicPartition, int] = {}
 
-    def progress(self) -> dict[TopicPartition, tuple[int | None, int | None]]:
+    def progress(self) -> dict[Partition, tuple[int | None, int | None]]:
         """For each assigned partition, the next offset to be read and the broker's last."""
         return {
             partition: (state.position.offset if state.position else None, state.highwater)
@@ -40,18 +44,18 @@ class BulkFetcher(Fetcher):  # type: ignore[misc]
 
     def fetch_records(
         self, max_records: int, update_offsets: bool = True, timeout_ms: float | None = None
-    ) -> tuple[dict[TopicPartition, list[Run]], bool]:
-        """Returns the runs, and whether the consumer should pause as there is nothing to await."""
-        if not self._positions_hold():
+    ) -> tuple[dict[TopicPartition, list[PartitionSlice]], bool]:
+        """Returns the slices, and whether there is no answer to wait for."""
+        if not self._positions_are_current():
             return {}, False
         if not self._buffered() and not self._net.run(self._await_fetch, timeout_ms):
             return {}, True
-        runs = self._take(max_records)
-        if runs and not self._buffered() and self._behind():
+        slices = self._take(max_records)
+        if slices and not self._buffered() and self._behind():
             self.send_fetches()  # The broker reads the next batch while this one is scored.
-        return runs, False
+        return slices, False
 
-    def _positions_hold(self) -> bool:
+    def _positions_are_current(self) -> bool:
         """After any rebalance, read on from the group's commits.
 
         The library can miss that it was out of the group, and keep a position that another member
@@ -97,44 +101,47 @@ class BulkFetcher(Fetcher):  # type: ignore[misc]
             await self._manager.wait_for(answered, timeout_ms)
         return True
 
-    def _take(self, max_records: int) -> dict[TopicPartition, list[Run]]:
-        runs: dict[TopicPartition, list[Run]] = {}
+    def _take(self, max_records: int) -> dict[TopicPartition, list[PartitionSlice]]:
+        slices: dict[TopicPartition, list[PartitionSlice]] = {}
         max_bytes = self.max_bytes
         while max_records > 0 and max_bytes > 0 and self._buffered():
-            fetched = self._next_partition_records
-            if not fetched:
+            response = self._next_partition_records
+            if not response:
                 self._next_partition_records = self._open(self._completed_fetches.popleft())
                 continue
-            partition = fetched.topic_partition
+            partition = response.topic_partition
             state = self._subscriptions.assignment.get(partition)
             if not (
                 state
                 and state.is_fetchable()
-                and state.position.offset == fetched.next_fetch_offset
+                and state.position.offset == response.next_fetch_offset
             ):
                 self._next_partition_records = None
                 continue
-            run = fetched.take(max_records, max_bytes)
-            if fetched.next_fetch_offset > state.position.offset:
+            if self.reached.get(partition) != state.position.offset:
+                self.resumed[partition] = state.position.offset
+            part = response.take(max_records, max_bytes)
+            if response.next_fetch_offset > state.position.offset:
                 state.position = OffsetAndMetadata(
-                    fetched.next_fetch_offset, "", fetched.leader_epoch
+                    response.next_fetch_offset, "", response.leader_epoch
                 )
-            if run:
-                runs.setdefault(partition, []).append(run)
-                max_records -= len(run.table)
-                max_bytes -= run.size
-                # A fetch has a size limit. Without turns, one busy partition would use it all.
+            self.reached[partition] = state.position.offset
+            if part:
+                slices.setdefault(partition, []).append(part)
+                max_records -= len(part.table)
+                max_bytes -= part.size
+                # A fetch has a size limit. Rotate, or one busy partition would use it all.
                 self._subscriptions.move_partition_to_end(partition)
-        return runs
+        return slices
 
     def _open(self, answer: Any) -> Any:
-        """The library jumps over deleted records in silence. Note how far."""
+        """Parse an answer, and count the deleted records that the library skips in silence."""
         partition, offset = answer.topic_partition, answer.fetched_offset
-        fetched = self._parse_fetched_data(answer)
+        response = self._parse_fetched_data(answer)
         if answer.partition_data.error_code == errors.OffsetOutOfRangeError.errno:
             self._out_of_range.setdefault(partition, offset)
-        elif fetched is not None:
+        elif response is not None:
             self.answered_at = time.monotonic()
             if (skipped := offset - self._out_of_range.pop(partition, offset)) > 0:
-                self.lost.append((partition, skipped))
-        return fetched
+                self.deleted.append((partition, skipped))
+        return response

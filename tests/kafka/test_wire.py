@@ -11,10 +11,10 @@ from kafka.errors import CorruptRecordError
 from kafka.partitioner.default import murmur2
 from kafka.record import MemoryRecords, MemoryRecordsBuilder
 
-from hushwire.stream import wire
-from hushwire.stream.fetched import Fetched
-from hushwire.stream.kernels import COLUMNS, hash_keys, scan_records
-from hushwire.stream.records import Consumed
+from hushwire.kafka import wire
+from hushwire.kafka.kernels import COLUMNS, hash_keys, scan_records
+from hushwire.kafka.records import PolledRecords
+from hushwire.kafka.unpacking import FetchResponse
 
 blobs = st.none() | st.binary(max_size=200)
 headers = st.lists(st.tuples(st.text(max_size=5), blobs), max_size=3)
@@ -35,12 +35,12 @@ def log_of(batches, codec=0, magic=2):
 
 
 def read_all(data, start=0, max_records=100, max_bytes=1 << 20):
-    fetched, found = Fetched(start, TopicPartition("t", 0), MemoryRecords(data)), []
+    fetched, found = FetchResponse(start, TopicPartition("t", 0), MemoryRecords(data)), []
     while fetched:
         if run := fetched.take(max_records, max_bytes):
             assert len(run.table) <= max_records
             assert run.size <= max_bytes or len(run.table) == 1
-            records = Consumed([run])
+            records = PolledRecords([run])
             envelopes = records.envelopes(range(len(run.table)))
             for at, value, time in zip(envelopes, records.values, records.timestamps, strict=True):
                 named = [(name.decode(), content) for name, content in at.headers]
@@ -76,7 +76,7 @@ def test_a_damaged_batch_is_never_read():
 
 def test_a_small_fetch_that_inflates_is_opened_a_part_at_a_time():
     data = log_of([[(None, bytes(1 << 20))]] * 40, codec=4)
-    fetched = Fetched(0, TopicPartition("t", 0), SimpleNamespace(_buffer=data))
+    fetched = FetchResponse(0, TopicPartition("t", 0), SimpleNamespace(_buffer=data))
     assert len(fetched.take(100, 1 << 30).data) < 6 << 20
 
 

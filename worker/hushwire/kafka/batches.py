@@ -1,30 +1,39 @@
-"""The messages of one batch for one topic: fitted to its limit, partitioned and packed."""
+"""Building record batches for one topic: fitted to its limit, partitioned and packed."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
-from kafka import TopicPartition
 
-from hushwire.stream import wire
-from hushwire.stream.clients import UnavailableError
-from hushwire.stream.kernels import hash_keys
-from hushwire.stream.producer import Parcel
-from hushwire.stream.records import Envelope
-from hushwire.stream.topics import OutputTopic
+from hushwire.kafka import wire
+from hushwire.kafka.admin import Topic
+from hushwire.kafka.errors import UnavailableError
+from hushwire.kafka.kernels import hash_keys
+from hushwire.kafka.records import Envelope
 
-_PARCEL_BYTES = 1 << 20
+_BATCH_BYTES = 1 << 20
 
 
-class Outbox:
-    def __init__(self, topic: OutputTopic) -> None:
+@dataclass(frozen=True)
+class RecordBatch:
+    """The body of one record batch, as `wire.pack` makes it, and where it goes."""
+
+    topic: str
+    partition: int
+    count: int
+    body: bytes
+
+
+class BatchBuilder:
+    def __init__(self, topic: Topic) -> None:
         self.topic = topic
         self.truncated = 0
         self._room = topic.max_bytes - wire.BATCH_OVERHEAD - wire.RECORD_OVERHEAD
         self._entries: list[tuple[int, bytes | None, int, bytes]] = []
 
     def offer(self, row: int, source: Envelope, message: wire.Message) -> bool:
-        """Take the message for the batch's record `row`, unless it is too large for the topic."""
+        """Take the message for the polled record `row`, unless it is too large for the topic."""
         if message[0] is None and self.topic.compacted:
             # A compacted topic refuses a record with no key.
             message = (f"{source.topic}/{source.partition}/{source.offset}".encode(), *message[1:])
@@ -34,7 +43,7 @@ class Outbox:
         self._entries.append((row, message[0], source.partition, encoded))
         return True
 
-    def shorten(self, row: int, source: Envelope, forms: Iterator[wire.Message]) -> None:
+    def shorten(self, row: int, source: Envelope, forms: Iterable[wire.Message]) -> None:
         """Take the first of some ever shorter forms that fits."""
         if not any(self.offer(row, source, form) for form in forms):
             raise UnavailableError(
@@ -42,7 +51,7 @@ class Outbox:
             )
         self.truncated += 1
 
-    def parcels(self) -> list[Parcel]:
+    def build(self) -> list[RecordBatch]:
         """Keys go where Kafka's own producer sends them. Keyless records keep their order too."""
         if not self._entries:
             return []
@@ -55,7 +64,7 @@ class Outbox:
                 encoded
             )
         return [
-            Parcel(TopicPartition(self.topic.name, partition), count, body)
+            RecordBatch(self.topic.name, partition, count, body)
             for partition, records in by_partition.items()
-            for count, body in wire.pack(records, min(self.topic.max_bytes, _PARCEL_BYTES))
+            for count, body in wire.pack(records, min(self.topic.max_bytes, _BATCH_BYTES))
         ]

@@ -1,62 +1,105 @@
 """Connecting any of kafka-python's clients, with the settings' security."""
 
-import logging
 import ssl
 from collections.abc import Callable
-from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
-from kafka import KafkaAdminClient, errors
+from kafka import errors
 from kafka.net.compat import KafkaNetClient
+from kafka.net.manager import KafkaConnectionManager
 from kafka.net.sasl.oauth import AbstractTokenProvider
+from kafka.net.selector import NetworkSelector
 from pydantic import SecretStr
 
 from hushwire.errors import HushwireError
+from hushwire.kafka.errors import UnavailableError
+from hushwire.runtime.hooks import load_hook
 from hushwire.settings.kafka import KafkaSettings
-from hushwire.stream.hooks import load_hook
-from hushwire.stream.transport import repair_transports
-from hushwire.telemetry.logs import describe
+from hushwire.telemetry.logs import describe, muted
 
 Client = TypeVar("Client")
 REQUEST_MS = 10_000
+_READ_BYTES = 1 << 16
 _LOGIN_REFUSED = errors.SaslAuthenticationFailedError.__name__
-
-
-class UnavailableError(HushwireError):
-    """Kafka can't be used just now. That ends a start, but a running worker tries again."""
 
 
 def connect(kind: Callable[..., Client], kafka: KafkaSettings, **options: Any) -> Client:
     """Make a consumer, producer or admin client, or say why the brokers can't be reached."""
-    repair_transports()
-    with _Attempt() as attempt:
-        chosen = {
-            "bootstrap_servers": list(kafka.bootstrap_servers),
-            "bootstrap_timeout_ms": int(kafka.connect_seconds * 1000),
-            "client_id": "hushwire",
-            "kafka_client": attempt.open_network,
-            "reconnect_backoff_max_ms": 1000,
-            "request_timeout_ms": REQUEST_MS,
-            **_security(kafka),
-            **options,
-        }
-        try:
-            return kind(**chosen)
-        except (errors.KafkaError, ValueError, TypeError) as error:
-            # A constructor that fails leaves its thread and sockets behind.
-            if attempt.network:
-                attempt.network.close()
-            if isinstance(error, errors.KafkaConfigurationError | ValueError | TypeError):
-                raise HushwireError(f"the Kafka client refused its options: {error}") from None
-            raise UnavailableError(_explain(kafka, attempt.cause or str(error))) from None
+    connections = _Connections()
+    defaults = {
+        "bootstrap_servers": list(kafka.bootstrap_servers),
+        "bootstrap_timeout_ms": int(kafka.connect_seconds * 1000),
+        "client_id": "hushwire",
+        "kafka_client": connections.open,
+        "reconnect_backoff_max_ms": 1000,
+        "request_timeout_ms": REQUEST_MS,
+        **_security(kafka),
+    }
+    try:
+        with muted("kafka"):  # The error raised below says it once, and more clearly.
+            return kind(**defaults | options)
+    except (errors.KafkaError, ValueError, TypeError) as error:
+        # A constructor that fails leaves its thread and sockets behind.
+        if connections.client:
+            connections.client.close()
+        if isinstance(error, errors.KafkaConfigurationError | ValueError | TypeError):
+            raise HushwireError(f"the Kafka client refused its options: {error}") from None
+        raise UnavailableError(_explain(kafka, connections.cause or str(error))) from None
+    finally:
+        connections.starting = False
 
 
-def connect_admin(kafka: KafkaSettings) -> "closing[KafkaAdminClient]":
-    """It takes the consumer's route to the brokers, such as a proxy."""
-    known = KafkaAdminClient.DEFAULT_CONFIG
-    options = {name: value for name, value in kafka.consumer.items() if name in known}
-    return closing(connect(KafkaAdminClient, kafka, **options))
+class _Connections(KafkaConnectionManager):  # type: ignore[misc]
+    """The sockets of one client. It keeps why they failed, as the library only says "timed out"."""
+
+    def __init__(self) -> None:
+        self.client: Any = None
+        self.cause, self.starting = "", True
+
+    def open(self, **configs: Any) -> Any:
+        """The client's constructor calls this, with the options that the base class needs."""
+        selector = NetworkSelector(**configs)
+        super().__init__(selector, **configs)
+        self.client = KafkaNetClient(selector, self)
+        return self.client
+
+    def get_connection(self, *arguments: Any, **options: Any) -> Any:
+        connection = super().get_connection(*arguments, **options)
+        if self.starting:
+            connection.init_future.add_errback(self._note_failure)
+        return connection
+
+    def _note_failure(self, error: Exception) -> None:
+        cause = str(error).removeprefix("KafkaConnectionError: ")
+        # Asking again would not help with these, and may lock the account.
+        if self.starting and (_LOGIN_REFUSED in cause or "CERTIFICATE_VERIFY_FAILED" in cause):
+            self.cause, self.closed = cause, True
+        self.cause = self.cause or cause
+
+    async def _build_transport(self, *arguments: Any, **options: Any) -> Any:
+        transport = await super()._build_transport(*arguments, **options)
+        transport._sock_recv = partial(_receive, transport._sock)
+        return transport
+
+
+def _receive(socket: Any) -> tuple[bytes, Exception | None]:
+    """Read all that has arrived, in large pieces.
+
+    The library's own read drops what arrives just before a disconnection, which is how a broker
+    answers a wrong password.
+    """
+    parts, cause = [], "the broker closed the connection"
+    try:
+        while part := socket.recv(_READ_BYTES):
+            parts.append(part)
+    except (BlockingIOError, InterruptedError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+        return b"".join(parts), None
+    except OSError as error:
+        cause = str(error)
+    # A closed socket stays readable, so the next call reports it.
+    return b"".join(parts), None if parts else errors.KafkaConnectionError(cause)
 
 
 def _explain(kafka: KafkaSettings, cause: str) -> str:
@@ -73,37 +116,6 @@ def _explain(kafka: KafkaSettings, cause: str) -> str:
         cause = "connection refused"
         advice = "Check kafka.bootstrap_servers, or start a local one with `hushwire broker`."
     return f"cannot reach Kafka at {servers} over {kafka.protocol}: {cause.rstrip('.')}. {advice}"
-
-
-class _Attempt(logging.Handler):
-    """Any failure to connect is raised as a time-out. The cause is only in the client's log."""
-
-    cause = ""
-    network: Any = None
-
-    def open_network(self, **configs: Any) -> Any:
-        self.network = KafkaNetClient(**configs)
-        return self.network
-
-    def __enter__(self) -> Self:
-        logging.getLogger("kafka").addHandler(self)
-        logging.getLogger("kafka").propagate = False
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        logging.getLogger("kafka").removeHandler(self)
-        logging.getLogger("kafka").propagate = True
-
-    def emit(self, record: logging.LogRecord) -> None:
-        for argument in record.args or ():
-            if isinstance(argument, Exception):
-                cause = str(argument).removeprefix("KafkaConnectionError: ")
-                # Asking again would not help with these, and may lock the account.
-                final = _LOGIN_REFUSED in cause or "CERTIFICATE_VERIFY_FAILED" in cause
-                if final or not self.cause:
-                    self.cause = cause
-                if final and self.network:
-                    self.network._manager.closed = True
 
 
 def _security(kafka: KafkaSettings) -> dict[str, Any]:

@@ -6,8 +6,9 @@ import psutil
 
 PARENT = """
 import pathlib, sys, time
-from hushwire.runtime.tether import Tethered
-child = Tethered([sys.executable, "-c", "import time; time.sleep(120)"], pathlib.Path(sys.argv[1]))
+from hushwire.runtime.child import ChildProcess
+command = [sys.executable, "-c", "import time; time.sleep(120)"]
+child = ChildProcess(command, pathlib.Path(sys.argv[1]))
 print(child.process.pid, flush=True)
 time.sleep(120)
 """

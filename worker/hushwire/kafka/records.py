@@ -1,14 +1,18 @@
-"""Consumed records, held as one buffer and a table until a record has to leave."""
+"""PolledRecords records, kept as a buffer and a table of positions in it, not as an object each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from hushwire.arrays import Indices
-from hushwire.stream.kernels import END, KEY_START, OFFSET, TIMESTAMP, VALUE_END, VALUE_START
-from hushwire.stream.wire import Headers, read_headers
+from hushwire.kafka.kernels import END, KEY_START, OFFSET, TIMESTAMP, VALUE_END, VALUE_START
+from hushwire.kafka.wire import Headers, read_headers
+
+Partition = tuple[str, int]
+"""A topic's name, and the number of one of its partitions."""
+Offsets = dict[Partition, int]
 
 
 class Envelope(NamedTuple):
@@ -34,7 +38,7 @@ class Records(Protocol):
 
 
 @dataclass(frozen=True)
-class Run:
+class PartitionSlice:
     """Consecutive records of one partition. `table` is what `scan_records` found in `data`."""
 
     topic: str
@@ -46,36 +50,41 @@ class Run:
     def size(self) -> int:
         return int(self.table[-1, END] - self.table[0, KEY_START])
 
-    def before(self, offset: int) -> "Run":
+    def before(self, offset: int) -> "PartitionSlice":
         return replace(self, table=self.table[self.table[:, OFFSET] < offset])
 
 
-class Consumed:
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self.size = sum(run.size for run in runs)
-        self._table = np.concatenate([run.table for run in runs])
-        self._runs: list[Run] = []
+class PolledRecords:
+    """What one poll returned. A key and headers are unpacked only when they are asked for."""
+
+    def __init__(self, slices: Sequence[PartitionSlice]) -> None:
+        self.size = sum(part.size for part in slices)
+        self._table = np.concatenate([part.table for part in slices])
+        self._slices: list[PartitionSlice] = []
         self.values: list[bytes | None] = []
-        for run in runs:
-            data = run.data
-            bounds = run.table[:, VALUE_START].tolist(), run.table[:, VALUE_END].tolist()
+        for part in slices:
+            data = part.data
+            bounds = part.table[:, VALUE_START].tolist(), part.table[:, VALUE_END].tolist()
             self.values += [
                 data[start:end] if start <= end else None
                 for start, end in zip(*bounds, strict=True)
             ]
-            self._runs += [run] * len(run.table)
+            self._slices += [part] * len(part.table)
 
     @property
     def timestamps(self) -> Indices:
         return self._table[:, TIMESTAMP]
 
+    def __iter__(self) -> Iterator[tuple[Envelope, bytes | None]]:
+        return zip(self.envelopes(range(len(self.values))), self.values, strict=True)
+
     def envelopes(self, rows: Sequence[int]) -> list[Envelope]:
         found = []
         for row, parts in zip(rows, self._table[list(rows)].tolist(), strict=True):
             offset, _, key_start, key_end, value_start, value_end, end = parts
-            run = self._runs[row]
-            key = run.data[key_start:key_end] if key_start <= key_end else None
+            part = self._slices[row]
+            key = part.data[key_start:key_end] if key_start <= key_end else None
             start = value_end if value_start <= value_end else value_start
-            headers = read_headers(run.data[start:end]) if end - start > 1 else ()
-            found.append(Envelope(run.topic, run.partition, offset, key, headers))
+            headers = read_headers(part.data[start:end]) if end - start > 1 else ()
+            found.append(Envelope(part.topic, part.partition, offset, key, headers))
         return found

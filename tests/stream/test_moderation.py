@@ -6,19 +6,18 @@ import time
 from contextlib import closing
 
 import pytest
-from kafka import TopicPartition
 from kafka.admin import ConfigResource, NewPartitions
-from kafka.errors import KafkaError
 from kafka.partitioner.default import murmur2
 
 from hushwire import Policy
 from hushwire.errors import HushwireError
+from hushwire.kafka import wire
+from hushwire.kafka.batches import RecordBatch
+from hushwire.kafka.errors import RequestError
+from hushwire.kafka.reader import GroupReader
 from hushwire.settings import Settings
-from hushwire.stream import wire
 from hushwire.stream.delivery import Delivery
-from hushwire.stream.intake import Intake
-from hushwire.stream.pacing import MAX_BYTES, MAX_RECORDS, Pace
-from hushwire.stream.producer import BulkProducer, Parcel
+from hushwire.stream.pacing import MAX_BYTES, MAX_RECORDS, BatchSize
 from tests.stream.rig import ABUSE, KIND, Rig, Spied, comment, eventually, fast
 
 
@@ -87,13 +86,7 @@ def test_a_community_picks_its_policy_and_a_star_copies_the_other_fields(rig):
 
 def test_a_dead_letter_keeps_a_null_header_and_one_that_is_not_utf8_stops_nothing(rig):
     headers = [(b"empty", None), (b"traceparent\xc3\xa9", b"")]
-    encoded = [
-        wire.encode((None, b"junk", headers)),
-        wire.encode((None, comment(1), [(b"\xff", b"")])),
-    ]
-    [(count, body)] = wire.pack(encoded, 1000)
-    with closing(BulkProducer(bootstrap_servers=rig.address)) as producer:
-        producer.send_parcels([Parcel(TopicPartition(rig.input, 0), count, body)])[0].get(30)
+    rig.send_in_bulk({0: [(None, b"junk", headers), (None, comment(1), [(b"\xff", b"")])]})
     rig.drain()
     assert rig.ids() == [1]
     assert rig.read(rig.dead)[0].headers[:2] == [("empty", None), ("traceparenté", b"")]
@@ -118,15 +111,15 @@ def test_a_zombies_transaction_is_fenced(broker):
     rig.send(comment(1))
     settings = Settings(**rig.sections(kafka={"producer": {"transaction_timeout_ms": 2000}}))
     with (
-        closing(Intake(settings)) as intake,
-        closing(Delivery(settings.kafka, intake, "zombie", lambda _: False)) as delivery,
+        closing(GroupReader(settings.kafka, settings.input)) as reader,
+        closing(Delivery(settings.kafka, reader, "zombie", lambda _: False)) as delivery,
     ):
-        eventually(lambda: intake.poll(10, 1000))
-        intake._consumer._coordinator.maybe_leave_group()  # As when its poll interval runs out.
+        eventually(lambda: reader.poll(10, 1000))
+        reader._consumer._coordinator.maybe_leave_group()  # As when its poll interval runs out.
         rig.drain()
         [(count, body)] = wire.pack([wire.encode((None, comment("late"), ()))], 1000)
-        with pytest.raises(KafkaError):
-            delivery.finish([Parcel(TopicPartition(rig.flagged, 0), count, body)])
+        with pytest.raises(RequestError):
+            delivery.finish([RecordBatch(rig.flagged, 0, count, body)])
     assert rig.ids() == [1]
 
 
@@ -162,7 +155,7 @@ def test_health_fails_while_the_loop_is_stuck(rig):
 
 
 def test_batches_grow_to_a_bound_in_records_and_bytes_and_shrink_at_once():
-    pace = Pace(0.25)
+    pace = BatchSize(0.25)
     for _ in range(20):
         pace.learn(pace.records, pace.size, 0.001)
     pace.learn(1, 100, 0.001)
@@ -173,13 +166,14 @@ def test_batches_grow_to_a_bound_in_records_and_bytes_and_shrink_at_once():
 
 def test_records_fetched_before_a_rebalance_are_committed_with_their_batch(rig):
     rig.flood([comment(n) for n in range(10)], 1)
-    with closing(Intake(Settings(**rig.sections()))) as intake:
-        eventually(lambda: intake.poll(4, 1000))
-        intake.commit(intake.uncommitted())
-        intake._consumer._coordinator.request_rejoin()
-        records = eventually(lambda: intake.poll(4, 1000))
+    settings = Settings(**rig.sections())
+    with closing(GroupReader(settings.kafka, settings.input)) as reader:
+        eventually(lambda: reader.poll(4, 1000))
+        reader.commit(reader.uncommitted())
+        reader._consumer._coordinator.request_rejoin()
+        records = eventually(lambda: reader.poll(4, 1000))
         assert records.values == [comment(n) for n in range(4, 8)]
-        assert [at.offset for at in intake.uncommitted().values()] == [8]
+        assert reader.uncommitted() == {(rig.input, 0): 8}
 
 
 def test_a_limit_that_was_low_only_for_a_moment_costs_no_text(rig, monkeypatch):

@@ -1,4 +1,4 @@
-"""What is published for a batch: flagged records, verdicts, dead letters and tombstones."""
+"""The messages to publish: flagged records, verdicts, dead letters and tombstones."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -7,14 +7,14 @@ from typing import Any
 
 import msgspec
 
+from hushwire.kafka.admin import Topic
+from hushwire.kafka.batches import BatchBuilder
+from hushwire.kafka.records import Envelope, Records
+from hushwire.kafka.wire import Headers, Message
 from hushwire.scoring.moderator import Moderator
 from hushwire.settings import Settings
 from hushwire.stream.decoding import Decoded, Fault, picker
 from hushwire.stream.judging import Judged
-from hushwire.stream.outbox import Outbox
-from hushwire.stream.records import Envelope, Records
-from hushwire.stream.topics import OutputTopic
-from hushwire.stream.wire import Headers, Message
 
 # The headers added to a dead letter.
 REASON, CODE, SOURCE, OMITTED = (
@@ -34,7 +34,7 @@ _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
 Record = dict[str, Any]
 
 
-class Outputs:
+class Composer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings.output
         self._id = picker(settings.input.id_field)
@@ -48,39 +48,39 @@ class Outputs:
         decoded: Decoded,
         judged: Judged,
         moderator: Moderator,
-        topics: Mapping[str, OutputTopic],
-    ) -> list[Outbox]:
+        topics: Mapping[str, Topic],
+    ) -> list[BatchBuilder]:
         settings = self._settings
-        boxes = {name: Outbox(topic) for name, topic in topics.items()}
-        flagged, dead = boxes[settings.flagged_topic], boxes[settings.dead_letter_topic]
-        every = boxes.get(settings.verdict_topic or "")
-        audit = boxes.get(settings.audit_topic or "")
+        builders = {name: BatchBuilder(topic) for name, topic in topics.items()}
+        flagged, dead = builders[settings.flagged_topic], builders[settings.dead_letter_topic]
+        verdicts = builders.get(settings.verdict_topic or "")
+        audit = builders.get(settings.audit_topic or "")
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         stamp = {"model": moderator.model, "policy": moderator.policy.digest, "decided_at": now}
 
-        sources = records.envelopes([row for row, _, _ in judged.leaving])
-        for (row, text, verdict), source in zip(judged.leaving, sources, strict=True):
+        sources = records.envelopes([row for row, _, _ in judged.to_publish])
+        for (row, text, verdict), source in zip(judged.to_publish, sources, strict=True):
             record = self._record(decoded.documents[row], verdict, stamp, source)
-            if every:
-                _post(every, row, source, record)
+            if verdicts:
+                _publish(verdicts, row, source, record)
             if verdict["action"] != "allow" or row in judged.audited:
                 if settings.include_text:
                     record["text"] = text
-                _post(audit if audit and row in judged.audited else flagged, row, source, record)
+                _publish(audit if audit and row in judged.audited else flagged, row, source, record)
 
         faults = decoded.faults | judged.faults
         for (row, fault), source in zip(faults.items(), records.envelopes([*faults]), strict=True):
             self._dead_letter(dead, row, source, records.values[row], fault)
-            if every:
+            if verdicts:
                 record = self._record(decoded.documents[row], _UNSCORED, stamp, source)
-                _post(every, row, source, record)
+                _publish(verdicts, row, source, record)
 
         deleted = decoded.tombstones
         for row, source in zip(deleted, records.envelopes(deleted), strict=True):
-            for box in boxes.values():
-                if box.topic.compacted and source.key is not None:
-                    box.offer(row, source, (source.key, None, ()))
-        return list(boxes.values())
+            for builder in builders.values():
+                if builder.topic.compacted and source.key is not None:
+                    builder.offer(row, source, (source.key, None, ()))
+        return list(builders.values())
 
     def _record(self, document: Any, verdict: Record, stamp: Record, source: Envelope) -> Record:
         return {
@@ -100,7 +100,7 @@ class Outputs:
         return fields | {path: value for path, value in picked if value is not None}
 
     def _dead_letter(
-        self, box: Outbox, row: int, source: Envelope, value: bytes | None, fault: Fault
+        self, builder: BatchBuilder, row: int, source: Envelope, value: bytes | None, fault: Fault
     ) -> None:
         notes = [
             (REASON, fault.detail.encode()),
@@ -112,27 +112,27 @@ class Outputs:
         if not self._settings.include_text or fault.reason == "original_gone":
             cause = b"include_text is off" if not self._settings.include_text else b"gone"
             value, headers = b"", [*headers, (OMITTED, cause)]
-        if not box.offer(row, source, (key, value, headers)):
+        if not builder.offer(row, source, (key, value, headers)):
             mark = (OMITTED, b"too large")
             forms: list[Message] = [
                 (key, b"", [*headers, mark]),
                 (key, b"", [*notes, mark]),
                 (None, b"", [*notes, mark]),
             ]
-            box.shorten(row, source, iter(forms))
+            builder.shorten(row, source, forms)
 
 
 def _place(source: Envelope) -> Record:
     return {"topic": source.topic, "partition": source.partition, "offset": source.offset}
 
 
-def _post(box: Outbox, row: int, source: Envelope, record: Record) -> None:
+def _publish(builder: BatchBuilder, row: int, source: Envelope, record: Record) -> None:
     headers = source.headers and [
         header for header in source.headers if header[0].lower().startswith(_TRACE_HEADERS)
     ]
     value = _json(record)
-    if value is None or not box.offer(row, source, (source.key, value, headers)):
-        box.shorten(row, source, _shorter(record, source.key, headers))
+    if value is None or not builder.offer(row, source, (source.key, value, headers)):
+        builder.shorten(row, source, _shorter(record, source.key, headers))
 
 
 def _shorter(record: Record, key: bytes | None, headers: Headers) -> Iterator[Message]:
@@ -159,15 +159,17 @@ def _json(record: Record) -> bytes | None:
         try:
             return _encode(record)
         except UnicodeEncodeError:
-            return _encode(_mended(record))
+            return _encode(_without_surrogates(record))
     except (RecursionError, TypeError, ValueError, msgspec.EncodeError):
         return None
 
 
-def _mended(value: Any) -> Any:
+def _without_surrogates(value: Any) -> Any:
     """Strict parsers downstream would choke on a stray surrogate. U+FFFD keeps spans in place."""
     if isinstance(value, str):
         return _SURROGATE.sub("\ufffd", value)
     if isinstance(value, Mapping):
-        return {_mended(key): _mended(inner) for key, inner in value.items()}
-    return list(map(_mended, value)) if isinstance(value, list) else value
+        return {
+            _without_surrogates(key): _without_surrogates(inner) for key, inner in value.items()
+        }
+    return list(map(_without_surrogates, value)) if isinstance(value, list) else value

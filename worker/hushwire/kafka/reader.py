@@ -1,0 +1,207 @@
+"""Reading committed records: from chosen offsets, or as a member of a consumer group."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
+from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
+from kafka.structs import MemberState
+
+from hushwire.kafka.bulk_fetch import BulkFetcher
+from hushwire.kafka.connection import connect
+from hushwire.kafka.errors import RequestError, translated
+from hushwire.kafka.kernels import OFFSET
+from hushwire.kafka.records import Offsets, Partition, PartitionSlice, PolledRecords
+from hushwire.settings.kafka import KafkaSettings
+from hushwire.settings.stream import InputSettings
+
+log = logging.getLogger(__name__)
+
+_SILENT_SECONDS = 3
+_TUNABLE = {
+    "fetch_max_bytes": 8 << 20,
+    "fetch_max_wait_ms": 400,
+    "heartbeat_interval_ms": 1000,
+    "max_partition_fetch_bytes": 4 << 20,
+    "metadata_max_age_ms": 30_000,
+    "retry_backoff_ms": 50,
+    "session_timeout_ms": 10_000,
+}
+
+
+class Reader:
+    """Reads partitions from the offsets that it is given, and commits nothing."""
+
+    def __init__(self, kafka: KafkaSettings, **options: Any) -> None:
+        self._consumer = connect(
+            KafkaConsumer,
+            kafka,
+            **_TUNABLE | kafka.consumer,
+            allow_auto_create_topics=False,
+            auto_offset_reset="earliest",
+            enable_auto_commit=False,
+            # Every answer then tells where each partition ends, which lag and idleness rest on.
+            enable_incremental_fetch_sessions=False,
+            isolation_level="read_committed",
+            metrics_enabled=False,
+            **options,
+        )
+        self._fetcher = BulkFetcher(self._consumer)
+        self._until: Offsets | None = None
+        self._progress = self._fetcher.progress()
+        self._polled_from: Offsets = {}
+
+    @translated()
+    def seek(self, starts: Offsets) -> None:
+        """Read these partitions, and no others, from these offsets."""
+        self._consumer.assign([TopicPartition(*partition) for partition in starts])
+        for partition, start in starts.items():
+            self._consumer.seek(TopicPartition(*partition), start)
+        self._progress = self._fetcher.progress()
+
+    @translated()
+    def poll(
+        self, max_records: int = 5000, max_bytes: int = 1 << 20, wait_ms: int = 500
+    ) -> PolledRecords | None:
+        self._fetcher.max_bytes = max_bytes
+        slices = [
+            part for own in self._consumer.poll(wait_ms, max_records).values() for part in own
+        ]
+        self._progress = self._fetcher.progress()
+        if self._until is not None:
+            slices = self._cut(slices, self._until)
+        self._polled_from = {
+            (part.topic, part.partition): int(part.table[0, OFFSET]) for part in reversed(slices)
+        }
+        return PolledRecords(slices) if slices else None
+
+    def read(
+        self, starts: Offsets, ends: Offsets | None, patience: float = 30
+    ) -> Iterator[PolledRecords]:
+        """The records up to `ends`, or for ever. Raises after `patience` seconds with none."""
+        self._until = ends
+        self.seek(starts)
+        heard = time.monotonic()
+        while ends is None or not self.has_reached(ends):
+            if records := self.poll():
+                yield records
+                heard = time.monotonic()
+            elif time.monotonic() - heard > patience:
+                raise RequestError(errors.KafkaTimeoutError("the broker stopped answering"))
+
+    def has_reached(self, ends: Offsets) -> bool:
+        return all((at or 0) >= ends[partition] for partition, (at, _) in self._progress.items())
+
+    def close(self) -> None:
+        """A member of a group leaves it, unless it is a static member."""
+        with suppress(errors.KafkaError):
+            self._consumer.close(autocommit=False, timeout_ms=1000)
+
+    def _cut(self, slices: list[PartitionSlice], until: Offsets) -> list[PartitionSlice]:
+        for partition, (at, end) in self._progress.items():
+            last = until.get(partition, 0)
+            self._progress[partition] = at and min(at, last), end and min(end, last)
+        cut = (part.before(until.get((part.topic, part.partition), 0)) for part in slices)
+        return [part for part in cut if len(part.table)]
+
+
+class GroupReader(Reader):
+    """Partitions move only inside `poll`, so commit each batch before the next poll.
+
+    With `until`, each partition seems to end at the given offset.
+    """
+
+    def __init__(
+        self, kafka: KafkaSettings, source: InputSettings, until: Offsets | None = None
+    ) -> None:
+        super().__init__(
+            kafka,
+            group_id=kafka.group_id,
+            group_instance_id=kafka.instance_id,
+            partition_assignment_strategy=[CooperativeStickyAssignor],
+        )
+        if source.pattern:
+            self._consumer.subscribe(pattern=rf"(?:{source.pattern.pattern})\Z")
+        else:
+            self._consumer.subscribe(source.topics)
+        self.member = self._consumer.group_metadata()
+        self.held: set[Partition] = set()
+        self._until = until
+        self._committed: Offsets = {}
+
+    def poll(self, *limits: int, **named: int) -> PolledRecords | None:
+        before = self._progress.keys()
+        records = super().poll(*limits, **named)
+        # Noted now: after the member is thrown out, the library would offer a blank identity,
+        # and the broker accepts a transaction under that without fencing it.
+        self.member = self._consumer.group_metadata()
+        if before != self._progress.keys():
+            names = [f"{topic}:{number}" for topic, number in sorted(self._progress)]
+            log.info("assigned partitions", extra={"partitions": names})
+        if records and not self.in_group:
+            raise RequestError(errors.CommitFailedError("this worker is no longer in its group"))
+        return records
+
+    def take_changes(self) -> tuple[set[Partition], Offsets]:
+        """The partitions lost since the last call, and those gained, with where each resumes.
+
+        One that another member has read from in the meantime is in both.
+        """
+        gained, self._fetcher.resumed = self._fetcher.resumed, {}
+        lost = self.held - (self._progress.keys() - gained.keys())
+        for partition in lost - gained.keys():
+            del self._fetcher.reached[partition]
+        self.held = (self.held - lost) | gained.keys()
+        return lost, gained
+
+    def take_deleted(self) -> list[tuple[Partition, int]]:
+        """How many unread records retention has deleted since the last call."""
+        deleted, self._fetcher.deleted = self._fetcher.deleted, []
+        return deleted
+
+    @property
+    def in_group(self) -> bool:
+        return self.member.state == MemberState.STABLE and bool(self.member.member_id)
+
+    @property
+    def connected(self) -> bool:
+        """In the group, with a broker that still answers."""
+        patience = _SILENT_SECONDS + self._consumer.config["fetch_max_wait_ms"] / 1000
+        silent = time.monotonic() - self._fetcher.answered_at > patience
+        return self.in_group and not (self._progress and silent)
+
+    def uncommitted(self) -> Offsets:
+        """Where the group will stand once all that has been polled is published."""
+        return {
+            partition: at
+            for partition, (at, _) in self._progress.items()
+            if self.in_group and at is not None and at != self._committed.get(partition)
+        }
+
+    @translated()
+    def commit(self, offsets: Offsets) -> None:
+        self._consumer.commit(as_commits(offsets))
+
+    def note_committed(self, offsets: Offsets) -> None:
+        self._committed |= offsets
+        self._polled_from = {}
+
+    def lag(self) -> dict[Partition, int]:
+        """Partitions that the broker has not yet reported on are left out."""
+        return {
+            partition: max(end - self._polled_from.get(partition, at), 0)
+            for partition, (at, end) in self._progress.items()
+            if at is not None and end is not None
+        }
+
+    def caught_up(self) -> bool:
+        lag = self.lag()
+        return self.connected and 0 < len(lag) == len(self._progress) and not any(lag.values())
+
+
+def as_commits(offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
+    """Offsets in the form in which the library commits them."""
+    return {TopicPartition(*key): OffsetAndMetadata(at, "", -1) for key, at in offsets.items()}
