@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from hushwire import HushwireError, Moderator
 from hushwire.cli.score import command
-from hushwire.files import source
+from hushwire.files import input as reading
 from hushwire.files.scoring import score_table
 from hushwire.files.table import open_table
 
@@ -54,7 +54,7 @@ def rows_of(path, **dialect):
 
 
 def test_each_row_gets_the_python_apis_verdict_in_order(tmp_path, monkeypatch, moderator):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 300)
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 300)
     texts = [KIND, RUDE, "", "Привет, как дела сегодня?", "you idiot \ud83d", "NA"] * 5
     (tmp_path / "a.jsonl").write_text("".join(json.dumps({"text": t}) + "\n" for t in texts))
     lines = printed("a.jsonl")
@@ -125,7 +125,7 @@ def test_scoring_an_output_again_keeps_both_verdicts(tmp_path):
 
 
 def test_a_fault_late_in_the_input_leaves_the_old_output_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 100)
     (tmp_path / "a.csv").write_text("id,text\n" + "1,hello\n" * 50 + '2,"cut')
     (tmp_path / "b.csv").write_text("old")
     with pytest.raises(HushwireError, match="row 52"):
@@ -135,7 +135,7 @@ def test_a_fault_late_in_the_input_leaves_the_old_output_alone(tmp_path, monkeyp
 
 
 def test_rows_before_a_faulty_one_are_printed_in_order(tmp_path, monkeypatch, capsys, moderator):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 100)
     (tmp_path / "a.csv").write_text("id,text\n" + f'1,"{KIND}"\n2,{RUDE}\n' * 20 + '3,"cut')
     with open_table("a.csv") as table, pytest.raises(HushwireError, match="row 42"):
         score_table(moderator, table, None)
@@ -151,7 +151,7 @@ def test_sigterm_inside_a_kernel_ends_quietly_and_leaves_no_file(tmp_path, monke
         except SystemExit as stop:
             raise SystemError("as Numba reports it") from stop
 
-    monkeypatch.setattr("hushwire.files.scoring.Results", explain)
+    monkeypatch.setattr("hushwire.files.scoring.VerdictColumns", explain)
     (tmp_path / "a.txt").write_text("hello")
     score("a.txt", "-o", "b.csv", status=143)
     assert [path.name for path in tmp_path.iterdir()] == ["a.txt"]

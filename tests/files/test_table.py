@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hushwire.errors import HushwireError
-from hushwire.files import delimited, source
+from hushwire.files import delimited
+from hushwire.files import input as reading
 from hushwire.files.table import ReadOptions, open_table
 
 TEXTS = ["Thanks, that helped", "NA", "null", 'Café; "hi"\nsecond line', "text", "007"]
@@ -70,6 +71,8 @@ AS_SAVED = {
     "spaces": "".join(", ".join(spelled([[cell]])[:-1] for cell in row) + "\n" for row in ROWS),
     "trailing separator": spelled([[*row, ""] for row in ROWS]),
     "trailing separator below the header": spelled([ROWS[0], *([*row, ""] for row in ROWS[1:])]),
+    "trailing separator in some rows": spelled([[*r, ""][: 4 - n % 2] for n, r in enumerate(ROWS)]),
+    "wide empty rows": spelled([*ROWS[:2], [""] * 9, [" "] * 5, *ROWS[2:], [""] * 9]),
     "row index": spelled([["", "text"], *(row[:2] for row in ROWS[1:])]),
     "one column": spelled([row[1:2] for row in ROWS]),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
@@ -140,6 +143,7 @@ def test_one_column_with_bare_commas_is_whole(read):
         ("a,b;c\n1,2;3\n", "a.csv", "--separator"),
         ("id,text\n1,hi\n2,well, you idiot\n", "a.csv", "row 3 has 3 cells"),
         ("id,text\n1,broken\nin two\n2,hi\n", "a.csv", "row 3 has 1 cell"),
+        ("id,text\n1,hi\n,,,,\nalone\n2,b,c\n3,d\n", "a.csv", "row 4 has 1 cell"),
         ('id,text\n1,"open\n2,swallowed\n', "a.csv", "row 2 opens a quote"),
         ('id,text\n1,"open\n2,"swallowed"\n', "a.csv", "row 2 has a stray quote"),
         ("text\nok\ncafé\n".encode("cp1252"), "a.csv", "line 3 is not UTF-8.*--encoding"),
@@ -183,16 +187,17 @@ def test_skipped_rows_are_counted_and_the_rest_keep_their_numbers(tmp_path, caps
     assert "3 empty rows" in report
 
 
-def test_json_keeps_stray_surrogates_and_the_digits_of_numbers(tmp_path):
+def test_json_may_hold_cut_emoji_and_nan_and_keeps_the_digits_of_numbers(tmp_path):
     path = tmp_path / "a.jsonl"
     path.write_text(
-        '{"text": "cut \\ud83d", "n": 1.10}\n{"text": "\\ude00", "n": 12345678901234567890123}\n'
-        '{"text": null, "n": true}\n{"text": 5}\n'
+        '{"text": "cut \\ud83d", "n": 1.10}\n'
+        '{"text": "\\ude00\\ud83d\\ude00 \\\\ud83d NaN", "n": 12345678901234567890123}\n'
+        '{"text": null, "n": true}\n{"text": 5, "n": NaN}\n'
     )
     with open_table(path) as table:
         (batch,) = table
-    assert batch.texts("text") == ["cut \ud83d", "\ude00", "", "5"]
-    assert batch.cells("n") == ["1.10", "12345678901234567890123", "true", ""]
+    assert batch.texts("text") == ["cut \ud83d", "\ude00😀 \\ud83d NaN", "", "5"]
+    assert batch.cells("n") == ["1.10", "12345678901234567890123", "true", "NaN"]
 
 
 @pytest.mark.parametrize("line", ["ok", '{"text": "ok"}'])
@@ -204,9 +209,14 @@ def test_very_short_rows_still_come_in_small_batches(tmp_path, line):
     assert [text for batch in batches for text in batch] == ["ok"] * 20_000
 
 
+def test_a_comment_may_be_longer_than_a_block(read):
+    long = 'a "long", long\nline ' * 100_000
+    assert read(spelled([["id", "text"], ["1", long], ["2", "short"]])) == [long, "short"]
+
+
 def test_an_endless_row_is_refused_before_it_fills_memory(read, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 64)
-    monkeypatch.setattr(source, "MAX_ROW_BYTES", 1000)
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(reading, "MAX_ROW_BYTES", 1000)
     monkeypatch.setattr(delimited, "MAX_ROW_BYTES", 1000)
     with pytest.raises(HushwireError, match="line 2 is longer"):
         read("a\n" + "x" * 5000, "a.txt")
@@ -231,5 +241,5 @@ def test_any_text_survives_wherever_the_blocks_end(
     )
     path.write_bytes("".join(line[:-2] + ending for line in lines).encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(source, "BLOCK_BYTES", block)
+        patch.setattr(reading, "BLOCK_BYTES", block)
         assert texts_of(path) == texts

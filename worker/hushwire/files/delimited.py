@@ -1,136 +1,112 @@
 """CSV and TSV.
 
-Arrow parses a block that is regular. It reads past a stray quote in silence, though, so every
-other block goes to the standard library's strict reader, which can name the row at fault.
+Arrow reads past a stray or unclosed quote in silence, and swallows the rows that follow it. So it
+is given only whole rows whose quotes are sound, and any other row is refused by its number.
 """
 
-import csv
-import io
+import re
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
 from hushwire.errors import HushwireError
-from hushwire.files.batch import ColumnBatch
-from hushwire.files.layout import Layout, extent
-from hushwire.files.source import MAX_ROW_BYTES, Source, positions
+from hushwire.files.input import MAX_ROW_BYTES, InputFile, positions
+from hushwire.files.layout import QUOTED, CsvLayout, parse_rows, used_width, without_padding
+from hushwire.files.rows import Reader, filled_rows
+
+_LINE = re.compile(rb"([^\r\n]*+)(?:\r\n?|\n)(?=([^\r\n]*))")  # It also captures the next line.
 
 
-class DelimitedReader:
-    def __init__(self, source: Source, layout: Layout) -> None:
+class DelimitedReader(Reader):
+    def __init__(self, file: InputFile, layout: CsvLayout) -> None:
+        super().__init__(file, layout.columns)
         self.layout = layout
-        self.columns = layout.columns
+        self.next_row = layout.header_row + 1
         self.empty_rows = max(layout.header_row - layout.title_rows - 1, 0)
-        self._source = source
-        self._next_row = layout.header_row + 1
-        self._named_width = extent(layout.columns)
         self._tabs = layout.separator == "\t"
-        self._borders = np.zeros(256, np.bool_)
-        self._borders[list(f'"\r\n{layout.separator}'.encode())] = True
-        source.unread(source.block().decode()[layout.header_end :].encode())
+        border = re.escape(layout.separator.encode()) + rb"\r\n"
+        # A quote encloses a whole cell, or else stands inside one, as in: 5" nail.
+        quote = rb'(?<![^%b])%b(?![^%b])|(?<=[^%b])"' % (border, QUOTED, border, border)
+        start = rb'(?:[^"\r\n]*+(?:%b))*' % quote
+        self._row = re.compile(start + rb'[^"\r\n]*+(?:\r\n?|\n)')
+        self._open_row = re.compile(start)
 
-    def __iter__(self) -> Iterator[ColumnBatch]:
-        unfinished = b""
-        while block := self._source.block(unfinished):
-            cells, unfinished = self._parse_regular(block) or self._parse_strictly(block)
-            rows = np.arange(self._next_row, self._next_row + len(cells))
-            self._next_row += len(cells)
-            if len(unfinished) > MAX_ROW_BYTES:
-                raise self._fault(0, f"opens a quote that runs past {MAX_ROW_BYTES >> 20} MB")
-            batch = ColumnBatch(self._source.name, rows, cells.rename_columns(self.columns))
-            batch = batch.without_empty_rows()
-            self.empty_rows += len(rows) - len(batch)
-            yield from batch.pieces()
+    def parse(self) -> Iterator[pa.Table]:
+        blocks, rest = self.file.blocks(), b""
+        first = next(blocks, b"")[self.layout.header_end :]
+        for block in chain(filter(None, [first]), blocks, [b""]):
+            rest += block
+            if self.layout.spaced:
+                rest = without_padding(rest, self.layout.separator)
+            rows, rest = self._sound_rows(rest, last=not block)
+            yield self._cells(rows)
+            if rest and not self._open_row.fullmatch(rest):
+                raise self._fault('has a stray quote. Inside a quoted cell, write " as "".')
+            if len(rest) > MAX_ROW_BYTES:
+                raise self._fault(f"opens a quote that runs past {MAX_ROW_BYTES >> 20} MB")
+        if rest:
+            raise self._fault("opens a quote that is never closed. Is the file cut short?")
 
-    def _parse_regular(self, block: bytes) -> tuple[pa.Table, bytes] | None:
-        """The whole rows and what follows them, if quotes only ever enclose whole cells."""
-        if self.layout.spaced or block.startswith("\ufeff".encode()):  # Arrow would drop that.
-            return None
-        quotes, breaks = positions(block, '"'), positions(block, "\n")
+    def _sound_rows(self, text: bytes, last: bool) -> tuple[bytes, bytes]:
+        """The whole rows before the first stray or open quote, and the rest of the text."""
+        done, tabs = self._plainly_sound(text), len(self.columns) - 1
+        parts = [text[:done]]
+        while done < len(text):
+            row = self._row.match(text, done)
+            # Many programs write tab-separated text unquoted. A line with a cell for each column is
+            # read as it stands if its quotes make no sense, or would swallow another such line.
+            if self._tabs and (line := _LINE.match(text, done)) and line[1].count(b"\t") == tabs:
+                swallows = line[1].count(b'"') % 2 and line[2].count(b"\t") == tabs > 0
+                if swallows or (not row and (last or not self._open_row.fullmatch(text, done))):
+                    parts.append(b'"%b"\n' % line[1].replace(b'"', b'""').replace(b"\t", b'"\t"'))
+                    done = line.end()
+                    continue
+            if not row:
+                break
+            parts.append(row[0])
+            done = row.end()
+        return b"".join(parts), text[done:]
+
+    def _plainly_sound(self, text: bytes) -> int:
+        """Where the last whole row ends, if every quote is at the edge of a cell; otherwise 0."""
+        quotes, breaks = positions(text, '"'), positions(text, "\n")
         row_ends = breaks[np.searchsorted(quotes, breaks) % 2 == 0]
         if not len(row_ends) or (self._tabs and len(row_ends) < len(breaks)):
-            return None
-        end = int(row_ends[-1]) + 1
-        whole, quotes = np.frombuffer(block, np.uint8, end), quotes[quotes < end]
-        if not self._borders[whole[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]].all():
-            return None
-        names = [str(place) for place in range(len(self.columns))]
-        try:
-            cells = pyarrow.csv.read_csv(
-                pa.py_buffer(whole),
-                pyarrow.csv.ReadOptions(use_threads=False, block_size=end + 1, column_names=names),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.layout.separator,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                ),
-                pyarrow.csv.ConvertOptions(
-                    check_utf8=False, column_types=dict.fromkeys(names, pa.string())
-                ),
+            return 0
+        whole, quotes = (
+            np.frombuffer(text, np.uint8, row_ends[-1] + 1),
+            quotes[quotes < row_ends[-1]],
+        )
+        outside = whole[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])].tobytes()
+        return (
+            0 if outside.translate(None, f'"\r\n{self.layout.separator}'.encode()) else len(whole)
+        )
+
+    def _cells(self, rows: bytes) -> pa.Table:
+        """A row may leave out unnamed columns at the end, and an empty row may have any width."""
+        separator, width = self.layout.separator, len(self.columns)
+        cells, wider = parse_rows(rows, separator, width)
+        if wider:  # Each gets a row of nulls in its place.
+            places = [row.number - before for before, row in enumerate(wider)]
+            order = np.insert(np.arange(len(cells)), places, -1)
+            cells = cells.take(pa.array(order, mask=order < 0))
+        counts = {r.number: r.actual_columns for r in wider if r.text.strip(separator + '" \t\r\n')}
+        if (last_named := cells[used_width(self.columns) - 1]).null_count:
+            for row in np.flatnonzero(last_named.is_null().to_numpy() & filled_rows(cells))[:1]:
+                counts[row] = sum(column[row].is_valid for column in cells.columns)
+        if counts:  # Padding or trimming the row would hide a comment that was split in two.
+            row, count = min(counts.items())
+            raise self._fault(
+                f"has {count} cell{'s' * (count > 1)}, but the header has {width}. Put quotes "
+                f"around a cell that holds {separator!r} or a line break, name another "
+                "separator with --separator, or read whole lines with --format lines.",
+                rows_ahead=row,
             )
-        except pa.ArrowInvalid:
-            return None
-        return cells, block[end:]
-
-    def _parse_strictly(self, block: bytes) -> tuple[pa.Table, bytes]:
-        lines = io.StringIO(block.decode(), newline="").readlines()
-        rows: list[list[str]] = []
-        done = 0
-        while done < len(lines):
-            record = self._record(lines, done, len(rows))
-            if record is None:
-                break
-            rows.append(self._fitted(record[0], len(rows)))
-            done += record[1]
-        columns = zip(*rows, strict=True) if rows else [()] * len(self.columns)
-        cells = pa.table([pa.array(column, pa.string()) for column in columns], names=self.columns)
-        return cells, "".join(lines[done:]).encode()
-
-    def _record(self, lines: list[str], start: int, row: int) -> tuple[list[str], int] | None:
-        """One row's cells and how many lines it takes, or None if it runs past the block."""
-        records = csv.reader(
-            map(lines.__getitem__, range(start, len(lines))),
-            delimiter=self.layout.separator,
-            skipinitialspace=self.layout.spaced,
-            strict=True,
-        )
-        # Many programs write tab-separated text with no quoting, so a quote is only a character.
-        literal = (lines[start].rstrip("\r\n").split("\t"), 1)
-        if self._are_whole_rows(lines[start : start + 2]) and lines[start].count('"') % 2:
-            return literal
-        try:
-            return next(records), records.line_num
-        except csv.Error as error:
-            open_quote = "end of data" in str(error)
-        if open_quote and not self._source.exhausted:
-            return None
-        if self._tabs and len(literal[0]) == len(self.columns):
-            return literal
-        if open_quote:
-            raise self._fault(row, "opens a quote that is never closed. Is the file cut short?")
-        raise self._fault(row, 'has a stray quote. Inside a quoted cell, write " as "".')
-
-    def _are_whole_rows(self, lines: list[str]) -> bool:
-        tabs = len(self.columns) - 1
-        pair = self._tabs and tabs > 0 and len(lines) == 2
-        return pair and all(line.count("\t") == tabs for line in lines)
-
-    def _fitted(self, cells: list[str], row: int) -> list[str]:
-        width = len(self.columns)
-        if self._named_width <= len(cells) <= width:
-            return cells + [""] * (width - len(cells))
-        if not extent(cells):
-            return [""] * width
-        # Padding or trimming it would hide a comment that was split in two.
-        raise self._fault(
-            row,
-            f"has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header has {width}. "
-            "Put quotes around a cell that "
-            f"holds {self.layout.separator!r} or a line break, name another separator with "
-            "--separator, or read whole lines with --format lines.",
+        return pa.table(
+            [c.fill_null("") if c.null_count else c for c in cells.columns], self.columns
         )
 
-    def _fault(self, row: int, cause: str) -> HushwireError:
-        return HushwireError(f"{self._source.name}, row {self._next_row + row} {cause}")
+    def _fault(self, cause: str, rows_ahead: int = 0) -> HushwireError:
+        return HushwireError(f"{self.file.name}, row {self.next_row + rows_ahead} {cause}")

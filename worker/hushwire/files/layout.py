@@ -1,31 +1,31 @@
-"""Finds a delimited file's separator, and the header below any title rows."""
+"""Splits delimited text into cells, and finds its separator and its header."""
 
-import csv
-import io
+import codecs
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
+
+import pyarrow as pa
+from pyarrow import csv
 
 from hushwire.errors import HushwireError
 from hushwire.files.options import ReadOptions
-from hushwire.files.source import MAX_ROW_BYTES
 
+QUOTED = rb'"[^"]*+(?:""[^"]*+)*(?:"|\Z)'  # A cell in quotes, perhaps still open at the text's end.
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 200
 _TITLE_ROWS = 30
 
-# The module's own limit, 128 KB a cell, can only be raised for the whole process.
-csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
-
 
 @dataclass(frozen=True)
-class Layout:
+class CsvLayout:
     separator: str
     columns: list[str]
     spaced: bool  # A space follows each separator.
     header_row: int
-    header_end: int  # In characters.
+    header_end: int  # In bytes.
     title_rows: int
     named: bool  # A column has a name that comments go by.
     fit: float | None  # The share of sample rows as wide as the header; None with no rows.
@@ -33,13 +33,12 @@ class Layout:
     @property
     def rank(self) -> tuple[bool, bool, float, int]:
         fit = 1 if self.fit is None else self.fit
-        width = extent(self.columns)
-        # Any separator that is absent gives one column that fits perfectly.
+        width = used_width(self.columns)
+        # A separator that never occurs gives one column that fits perfectly, so ask for two.
         return self.named, width > 1 and (self.named or fit > 0), fit, width
 
 
-@dataclass(frozen=True)
-class _Row:
+class _Row(NamedTuple):
     number: int
     end: int
     cells: list[str]
@@ -49,24 +48,57 @@ class _Row:
         return sum(bool(cell.strip()) for cell in self.cells)
 
 
-def extent(cells: list[str]) -> int:
+def parse_rows(text: bytes, separator: str, width: int) -> tuple[pa.Table, list[csv.InvalidRow]]:
+    """Rows of up to `width` cells, padded with nulls; and the wider rows, numbered from 0."""
+    # Arrow refuses an empty text, and drops a byte-order mark that opens the first cell.
+    added = int(text[:3] in (b"", codecs.BOM_UTF8))
+    wider: list[csv.InvalidRow] = []
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        wider.append(row._replace(number=row.number - 1 - added))
+        return "skip"
+
+    names = [str(place) for place in range(width)]
+    cells = csv.read_csv(
+        pa.py_buffer(b"\n" * added + text),
+        csv.ReadOptions(use_threads=False, block_size=len(text) + 2, column_names=names),
+        csv.ParseOptions(
+            delimiter=separator,
+            pad_short_rows=True,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+    )
+    return cells[added:], wider
+
+
+def without_padding(text: bytes, separator: str) -> bytes:
+    """Removes the spaces before each cell, which would hide its opening quote from Arrow."""
+    cell = rb"(?<![^%b\r\n]) *+(%b)?" % (re.escape(separator.encode()), QUOTED)
+    return re.sub(cell, rb"\1", text)
+
+
+def used_width(cells: list[str]) -> int:
     """How many cells there are, not counting empty ones at the end."""
     return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
-def find_layouts(sample: str, options: ReadOptions, usual: str = ",") -> list[Layout]:
+def find_layouts(sample: bytes, options: ReadOptions, usual: str = ",") -> list[CsvLayout]:
     """The best reading of the sample, followed by any that are as good."""
-    # Excel's way to name the separator.
-    hint = re.match(r'"?sep=([ -~\t])"?\1*[\r\n]', sample, re.IGNORECASE)
-    separators = options.separator or (hint and hint[1]) or dict.fromkeys(usual + _SEPARATORS)
+    # Excel names the separator in a first line such as "sep=;".
+    hint = re.match(rb'"?sep=([ -~\t])"?\1*[\r\n]', sample, re.IGNORECASE)
+    given = options.separator or (hint and hint[1].decode())
+    separators = given or dict.fromkeys(usual + _SEPARATORS)
     layouts = [_layout(sample, each, options.text_names, bool(hint)) for each in separators]
     best = max(layouts, key=lambda layout: layout.rank)
-    if extent(best.columns) < 2 or best.separator == usual == "\t":
+    if used_width(best.columns) < 2 or best.separator == usual == "\t":
         return [best]
     return [layout for layout in layouts if layout.rank == best.rank]
 
 
-def find_layout(sample: str, name: str, options: ReadOptions, usual: str) -> Layout:
+def find_layout(sample: bytes, name: str, options: ReadOptions, usual: str) -> CsvLayout:
     best, *rivals = find_layouts(sample, options, usual)
     if rivals:
         raise HushwireError(
@@ -76,32 +108,46 @@ def find_layout(sample: str, name: str, options: ReadOptions, usual: str) -> Lay
     return best
 
 
-def _rows(sample: str, separator: str, spaced: bool) -> list[_Row]:
-    lines = io.StringIO(sample, newline="")
-    records = csv.reader(lines, delimiter=separator, skipinitialspace=spaced)
-    rows = (_Row(number, lines.tell(), cells) for number, cells in enumerate(records, 1))
-    return list(islice((row for row in rows if row.filled), _SAMPLE_ROWS))
+def _rows(sample: bytes, separator: str, spaced: bool) -> list[_Row]:
+    """The first rows that are not empty."""
+    mark = separator.encode()
+    cell = rb"%b(?:%b)?[^%b\r\n]*+" % (b" *" * spaced, QUOTED, re.escape(mark))
+    lines = enumerate(re.finditer(rb"%b(?:[^\r\n]%b)*\r?\n?" % (cell, cell), sample), 1)
+    filled = ((number, line) for number, line in lines if line[0].strip(mark + b'" \r\n'))
+    # Arrow pads rows to one width, so rows of about the same width are parsed together.
+    by_width = defaultdict(list)
+    for number, line in islice(filled, _SAMPLE_ROWS):
+        by_width[1 << line[0].count(mark).bit_length()].append((number, line))
+    rows = []
+    for width, group in by_width.items():
+        text = b"".join(line[0] for _, line in group)
+        table, _ = parse_rows(
+            without_padding(text, separator) if spaced else text, separator, width
+        )
+        for (number, line), *cells in zip(group, *table.to_pydict().values(), strict=True):
+            rows.append(_Row(number, line.end(), [cell for cell in cells if cell is not None]))
+    return sorted(row for row in rows if row.filled)
 
 
 def _layout(
-    sample: str, separator: str, names: set[str], hinted: bool, spaced: bool = False
-) -> Layout:
+    sample: bytes, separator: str, names: set[str], hinted: bool, spaced: bool = False
+) -> CsvLayout:
     rows = _rows(sample, separator, spaced)[hinted:]
     if not rows:
-        return Layout(separator, [], False, 0, len(sample), 0, False, None)
+        return CsvLayout(separator, [], False, 0, len(sample), 0, False, None)
     titles = _count_titles(rows, names)
     header, data = rows[titles], rows[titles + 1 :]
-    later = header.cells[1 : extent(header.cells)]
+    later = header.cells[1 : used_width(header.cells)]
     if not spaced and later and all(cell.startswith(" ") for cell in later):
         return _layout(sample, separator, names, hinted, spaced=True)
     columns = [cell.strip() for cell in header.cells]
     # Some exports end every row but the header with a separator.
-    if data and all(len(row.cells) == len(columns) + 1 > extent(row.cells) for row in data):
+    if data and all(len(row.cells) == len(columns) + 1 > used_width(row.cells) for row in data):
         columns.append("")
-    fits = [extent(columns) <= len(row.cells) <= len(columns) for row in data]
+    fits = [used_width(columns) <= len(row.cells) <= len(columns) for row in data]
     fit = sum(fits) / len(fits) if fits else None
     named = _has_name(header, names)
-    return Layout(separator, columns, spaced, header.number, header.end, titles, named, fit)
+    return CsvLayout(separator, columns, spaced, header.number, header.end, titles, named, fit)
 
 
 def _has_name(row: _Row, names: set[str]) -> bool:
@@ -111,13 +157,13 @@ def _has_name(row: _Row, names: set[str]) -> bool:
 def _count_titles(rows: list[_Row], names: set[str]) -> int:
     """A title is narrower than the table, mostly empty, or set off from it by an empty row."""
     top = rows[:_TITLE_ROWS]
-    extents = Counter(extent(row.cells) for row in rows)
-    usual = max(extents, key=lambda width: (extents[width], width))
+    widths = Counter(used_width(row.cells) for row in rows)
+    usual = max(widths, key=lambda width: (widths[width], width))
     # Tools that write a row index leave the first name blank.
     wide = [
         place
         for place, row in enumerate(top)
-        if usual <= extent(row.cells) < 2 * (row.filled + (not row.cells[0].strip()))
+        if usual <= used_width(row.cells) < 2 * (row.filled + (not row.cells[0].strip()))
     ]
     named = [
         place
@@ -128,7 +174,7 @@ def _count_titles(rows: list[_Row], names: set[str]) -> int:
 
 
 def _may_be_titles(above: list[_Row], header: _Row, chosen: bool) -> bool:
-    """False for a row of data whose comment happens to read "text" or "comment"."""
+    """Tells a header below titles from a row whose comment happens to be "text" or "comment"."""
     if not above:
         return True
     if any(re.fullmatch(r"[-+\d.,\s]*\d\s*", cell) for cell in header.cells):

@@ -1,4 +1,4 @@
-"""Plain text, one comment a line."""
+"""Plain text, one comment a line, and conversions between lines and Arrow's strings."""
 
 from collections.abc import Iterator
 
@@ -6,33 +6,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hushwire.files.batch import ColumnBatch
-from hushwire.files.source import Source, positions, strings
+from hushwire.files.input import positions, strings
+from hushwire.files.rows import Reader
 
 
-class LinesReader:
-    def __init__(self, source: Source) -> None:
-        self.columns = ["text"]
-        self.empty_rows = 0
-        self._source = source
-
-    def __iter__(self) -> Iterator[ColumnBatch]:
-        done = 0
-        while block := self._source.block():
-            lines = split_lines(block)
-            rows = np.arange(done + 1, done + 1 + len(lines))
-            done += len(lines)
-            batch = ColumnBatch(self._source.name, rows, pa.table({"text": lines}))
-            batch = batch.without_empty_rows()
-            self.empty_rows += len(rows) - len(batch)
-            yield from batch.pieces()
+class LinesReader(Reader):
+    def parse(self) -> Iterator[pa.Table]:
+        return (pa.table({"text": split_lines(block)}) for block in self.file.blocks())
 
 
 def split_lines(block: bytes) -> pa.Array:
+    """The lines of a block that ends with a line break."""
     if b"\r" in block:
         block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not block.endswith(b"\n"):
-        block += b"\n"
     return pc.ascii_rtrim(strings(block, np.append(0, positions(block, "\n") + 1)), "\n")
 
 

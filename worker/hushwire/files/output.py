@@ -2,14 +2,14 @@
 
 import codecs
 import gzip
-import json
 import shutil
-import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import IO, Protocol, cast
+from typing import IO, cast
 
 import msgspec
 import pyarrow as pa
@@ -18,26 +18,22 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from hushwire.errors import HushwireError
-from hushwire.files.batch import Batch, as_json, as_text, is_text
 from hushwire.files.delimited import DelimitedReader
-from hushwire.files.jsonl import JsonBatch
+from hushwire.files.jsonl import JsonBatch, quote_non_finite
 from hushwire.files.lines import join_lines, split_lines
 from hushwire.files.options import SUFFIXES, suffix
-from hushwire.files.results import Results
+from hushwire.files.rows import RowBatch, as_json, as_text, is_text
 from hushwire.files.table import Table
+from hushwire.files.verdict_columns import VerdictColumns
 
 _FORMULA = r"^(\s*[=+@]|\s*-.|[\t\r])"
 _NUMBER = r"^\s*[-+][.,]?\d[\d.,]*([eE][-+]?\d+)?%?\s*$"
 _ROW_GROUP_BYTES = 16 << 20
 
 
-class Output(Protocol):
-    def write(self, batch: Batch, results: Results) -> None: ...
-
-
 @contextmanager
-def open_output(path: Path, table: Table) -> Iterator[Output]:
-    """The file takes its name only once the block has ended without an error."""
+def open_output(path: Path, table: Table) -> Iterator[Callable[[RowBatch, VerdictColumns], None]]:
+    """Gives a function that writes a batch. The file takes its name only if all goes well."""
     kind = SUFFIXES.get(suffix(path.name))
     if kind is None or suffix(path.name) == ".json":
         raise HushwireError(f"--output {path}: end the name in .csv, .tsv, .jsonl or .parquet.")
@@ -51,13 +47,11 @@ def open_output(path: Path, table: Table) -> Iterator[Output]:
                 "Rename them, or write a .csv file."
             )
         if kind == "jsonl":
-            yield _JsonLines(file, table)
+            yield partial(_write_json_lines, file, _free_prefix(table))
         elif kind == "parquet":
-            parquet = _Parquet(file, table)
-            stack.callback(parquet.close)
-            yield parquet
+            yield stack.enter_context(closing(_Parquet(file, table))).write
         else:
-            yield _Delimited(file, table, tabs=kind == "tsv")
+            yield _Delimited(file, table, tabs=kind == "tsv").write
 
 
 @contextmanager
@@ -65,19 +59,16 @@ def _whole_or_absent(path: Path) -> Iterator[IO[bytes]]:
     target = path.resolve()
     if target.is_dir():
         raise HushwireError(f"cannot write {path}: it is a folder.")
-    draft = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        file = draft.open("xb")
+        scratch = tempfile.TemporaryDirectory(".partial", ".", target.parent)
     except OSError as error:
         raise HushwireError(f"cannot write {path}: {error.strerror}.") from None
-    try:
-        with file:
-            if target.exists():
-                shutil.copymode(target, draft)
+    with scratch as folder:
+        with (draft := Path(folder, target.name)).open("wb") as file:
             yield file
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _free_prefix(table: Table) -> str:
@@ -93,16 +84,16 @@ class _Delimited:
         own = table.reader.layout.separator if isinstance(table.reader, DelimitedReader) else ","
         self._separator = "\t" if tabs else own.replace("\t", ",")
         self._header = True
-        if table.source.had_bom:  # Excel needs it to take a file for UTF-8.
-            file.write(codecs.BOM_UTF8)
+        if table.reader.file.head.startswith(codecs.BOM_UTF8):
+            file.write(codecs.BOM_UTF8)  # Excel needs it to take a file for UTF-8.
 
-    def write(self, batch: Batch, results: Results) -> None:
-        cells = batch.cells_by_column
-        added = results.as_columns(self._prefix, scores_as_text=True)
-        names = _defused(pa.array([*cells.column_names, *added])).to_pylist()
-        columns = [_defused(as_text(column)) for column in cells.columns]
+    def write(self, batch: RowBatch, verdicts: VerdictColumns) -> None:
+        cells = batch.as_table()
+        added = verdicts.as_columns(self._prefix, scores_as_text=True)
+        names = _escape_formulas(pa.array([*cells.column_names, *added])).to_pylist()
+        columns = [_escape_formulas(as_text(column)) for column in cells.columns]
         columns += [
-            _defused(column) if name.endswith("_reason") else column
+            _escape_formulas(column) if name.endswith("_reason") else column
             for name, column in added.items()
         ]
         options = pyarrow.csv.WriteOptions(include_header=self._header, delimiter=self._separator)
@@ -110,8 +101,8 @@ class _Delimited:
         self._header = False
 
 
-def _defused(cells: pa.Array) -> pa.Array:
-    """Text that a spreadsheet would run as a formula gets an apostrophe; -5 is no formula."""
+def _escape_formulas(cells: pa.Array) -> pa.Array:
+    """Text that a spreadsheet would run as a formula gets an apostrophe; a number does not."""
     risky = pc.match_substring_regex(cells, f"(?s){_FORMULA}")
     if not pc.any(risky).as_py():
         return cells
@@ -119,29 +110,23 @@ def _defused(cells: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(pc.if_else(risky, "'", ""), cells, "")
 
 
-class _JsonLines:
-    def __init__(self, file: IO[bytes], table: Table) -> None:
-        self._file = file
-        self._key = f'"{_free_prefix(table)}": '
-
-    def write(self, batch: Batch, results: Results) -> None:
-        if isinstance(batch, JsonBatch):
-            unclosed = pc.binary_replace_slice(batch.lines, -1, 1 << 30, "")
-            keyless = pc.match_substring_regex(unclosed, r"^\{\s*$")
-            own = [unclosed, pc.if_else(keyless, "", ", ")]
-        else:
-            own = ["{"]
-            cells = batch.cells_by_column
-            for name, column in zip(cells.column_names, cells.columns, strict=True):
-                own += [f"{as_json(name)}: ", _json_values(column), ", "]
-        self._file.write(join_lines(*own, self._key, *results.as_json(), "}"))
+def _write_json_lines(file: IO[bytes], key: str, batch: RowBatch, verdicts: VerdictColumns) -> None:
+    if isinstance(batch, JsonBatch):
+        unclosed = pc.binary_replace_slice(batch.lines, -1, 1 << 30, "")
+        keyless = pc.match_substring_regex(unclosed, r"^\{\s*$")
+        own = [unclosed, pc.if_else(keyless, "", ", ")]
+    else:
+        own = ["{"]
+        for name, column in zip(batch.content.column_names, batch.content.columns, strict=True):
+            own += [f"{as_json(name)}: ", _json_values(column), ", "]
+    file.write(join_lines(*own, f'"{key}": ', *verdicts.as_json(), "}"))
 
 
 def _json_values(column: pa.Array) -> pa.Array:
-    if not is_text(column.type) or not len(column):
-        # JSON has no NaN, so a number that is not finite becomes its name.
-        cells = json.loads(as_json(column.to_pylist()), parse_constant=str)
-        return pa.array(map(as_json, cells), pa.string())
+    if not is_text(column) or not len(column):
+        return pa.array(
+            [quote_non_finite(as_json(cell)) for cell in column.to_pylist()], pa.string()
+        )
     return split_lines(msgspec.json.Encoder().encode_lines(column.to_pylist()))
 
 
@@ -152,9 +137,9 @@ class _Parquet:
         self._writer: pyarrow.parquet.ParquetWriter | None = None
         self._held: list[pa.Table] = []
 
-    def write(self, batch: Batch, results: Results) -> None:
-        cells = batch.cells_by_column
-        for name, column in results.as_columns(self._prefix, scores_as_text=False).items():
+    def write(self, batch: RowBatch, verdicts: VerdictColumns) -> None:
+        cells = batch.as_table()
+        for name, column in verdicts.as_columns(self._prefix, scores_as_text=False).items():
             cells = cells.append_column(name, column)
         self._held.append(cells)
         if sum(part.nbytes for part in self._held) > _ROW_GROUP_BYTES:

@@ -5,7 +5,6 @@ Arrow and the kernels release the GIL, so one batch is read and one written whil
 
 import signal
 import sys
-from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -17,12 +16,12 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from hushwire.errors import HushwireError
-from hushwire.files.batch import Batch, ColumnBatch
 from hushwire.files.highlight import action_of, highlighted
 from hushwire.files.lines import join_lines
 from hushwire.files.output import open_output
-from hushwire.files.results import Results
+from hushwire.files.rows import RowBatch
 from hushwire.files.table import Table
+from hushwire.files.verdict_columns import VerdictColumns
 from hushwire.scoring.moderator import Moderator
 from hushwire.scoring.verdicts import Verdicts
 
@@ -37,7 +36,7 @@ def score_texts(moderator: Moderator, texts: list[str]) -> None:
 
 
 def _print_verdicts(verdicts: Verdicts) -> None:
-    sys.stdout.buffer.write(join_lines(*Results(verdicts).as_json()))
+    sys.stdout.buffer.write(join_lines(*VerdictColumns(verdicts).as_json()))
     sys.stdout.buffer.flush()
 
 
@@ -47,13 +46,14 @@ def score_table(moderator: Moderator, table: Table, output_path: Path | None) ->
     rows = flagged = textless = 0
     with ExitStack() as stack:
         stack.enter_context(_stoppable())
-        output = stack.enter_context(open_output(output_path, table)) if output_path else None
-        progress = stack.enter_context(_progress_bar(printing=output is None))
+        write = stack.enter_context(open_output(output_path, table)) if output_path else None
+        progress = stack.enter_context(_progress_bar(printing=write is None))
         task = progress.add_task("", total=None if table.progress is None else 1)
         batches = stack.enter_context(closing(_read_ahead(table, column)))
-        for batch, texts, verdicts in stack.enter_context(closing(_judged(moderator, batches))):
-            if output:
-                output.write(batch, Results(verdicts))
+        for batch, texts, judging in stack.enter_context(closing(_judged(moderator, batches))):
+            verdicts = judging.result()
+            if write:
+                write(batch, VerdictColumns(verdicts))
             else:
                 _print_verdicts(verdicts)
             rows += len(texts)
@@ -61,8 +61,9 @@ def score_table(moderator: Moderator, table: Table, output_path: Path | None) ->
             textless += texts.count("")
             counts = f"{rows:,} rows, {flagged:,} flagged"
             progress.update(task, completed=table.progress, description=counts)
-        if output and not rows:
-            output.write(_no_rows(table), Results(moderator.judge([])))
+        if write and not rows:
+            header = pa.table([pa.array([], pa.string())] * len(table.columns), table.columns)
+            write(RowBatch(table.name, np.arange(0), header), VerdictColumns(moderator.judge([])))
     if textless:
         print(f"{table.name}: {textless:,} of {rows:,} rows have no {column!r}.", file=sys.stderr)
     if output_path:
@@ -87,9 +88,9 @@ def _stoppable() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-def _read_ahead(table: Table, column: str) -> Generator[tuple[Batch, list[str]], None, None]:
+def _read_ahead(table: Table, column: str) -> Generator[tuple[RowBatch, list[str]], None, None]:
     batches = ((batch, batch.texts(column)) for batch in table)
-    if not table.source.file.seekable():
+    if not table.reader.file.file.seekable():
         # A thread that waits on a pipe could not be stopped by Ctrl-C.
         yield from batches
         return
@@ -101,31 +102,20 @@ def _read_ahead(table: Table, column: str) -> Generator[tuple[Batch, list[str]],
 
 
 def _judged(
-    moderator: Moderator, batches: Iterator[tuple[Batch, list[str]]]
-) -> Generator[tuple[Batch, list[str], Verdicts], None, None]:
+    moderator: Moderator, batches: Iterator[tuple[RowBatch, list[str]]]
+) -> Generator[tuple[RowBatch, list[str], Future[Verdicts]], None, None]:
     """Hands a batch over once the next is being scored. Writing stays with the caller's thread."""
-    waiting: deque[Future[tuple[Batch, list[str], Verdicts]]] = deque()
-
-    def judge(batch: Batch, texts: list[str]) -> tuple[Batch, list[str], Verdicts]:
-        return batch, texts, moderator.judge(texts)
-
+    waiting = []
     with ThreadPoolExecutor(1) as scorer:
         try:
             for batch, texts in batches:
-                waiting.append(scorer.submit(judge, batch, texts))
+                waiting.append((batch, texts, scorer.submit(moderator.judge, texts)))
                 if len(waiting) > 1:
-                    yield waiting[0].result()
-                    waiting.popleft()
+                    yield waiting.pop(0)
         except HushwireError:
-            # The batches before a faulty row still get their verdicts.
-            yield from (future.result() for future in waiting)
+            yield from waiting  # The batch before a faulty row still gets its verdicts.
             raise
-        yield from (future.result() for future in waiting)
-
-
-def _no_rows(table: Table) -> Batch:
-    cells = pa.table([pa.array([], pa.string())] * len(table.columns), names=table.columns)
-    return ColumnBatch(table.name, np.arange(0), cells)
+        yield from waiting
 
 
 def _progress_bar(printing: bool) -> Progress:

@@ -1,46 +1,43 @@
 """The one reader of users' tables, for scoring and for training."""
 
-import io
 import os
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import cast
 
 from hushwire.errors import HushwireError
-from hushwire.files.batch import Batch, Reader
 from hushwire.files.delimited import DelimitedReader
+from hushwire.files.input import InputFile
 from hushwire.files.jsonl import JsonLinesReader
-from hushwire.files.layout import Layout, extent, find_layout, find_layouts
+from hushwire.files.layout import CsvLayout, find_layout, find_layouts, used_width
 from hushwire.files.lines import LinesReader
 from hushwire.files.options import SUFFIXES, TEXT_COLUMNS, Format, ReadOptions, suffix
 from hushwire.files.parquet import ParquetReader
-from hushwire.files.source import Source
+from hushwire.files.rows import Reader, RowBatch
 
-__all__ = ["Batch", "ReadOptions", "Table", "open_table"]
+__all__ = ["ReadOptions", "Table", "open_table"]
 
 
 class Table:
     """Column names, then one pass over batches of rows. No batch is empty."""
 
-    def __init__(self, source: Source, reader: Reader, options: ReadOptions) -> None:
-        self.name = source.name
-        self.columns = reader.columns
-        self.source = source
-        self.reader = reader
+    def __init__(self, reader: Reader, options: ReadOptions) -> None:
+        self.reader, self.name, self.columns = reader, reader.file.name, reader.columns
         self._options = options
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[RowBatch]:
         return iter(self.reader)
 
     @property
     def progress(self) -> float | None:
         """The share that has been read, or None for a pipe."""
         if isinstance(self.reader, ParquetReader):
-            return self.reader.progress
-        file = self.source.file
+            return (self.reader.next_row - 1) / max(self.reader.total_rows, 1)
+        file = self.reader.file.file
         return file.tell() / max(os.fstat(file.fileno()).st_size, 1) if file.seekable() else None
 
     def column(self, name: str, flag: str | None = None) -> str:
@@ -80,19 +77,18 @@ class Table:
 def open_table(path: Path | str, options: ReadOptions | None = None) -> Iterator[Table]:
     """Open a file, or standard input for "-". Skipped rows are counted on standard error."""
     options = options or ReadOptions()
-    name = "standard input" if str(path) == "-" else str(path)
+    piped = str(path) == "-"
+    name = "standard input" if piped else str(path)
     with ExitStack() as stack:
         try:
-            file = (
-                sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
-            )
+            stream = sys.stdin.buffer if piped else stack.enter_context(Path(path).open("rb"))
         except OSError as error:
             raise HushwireError(f"cannot read {name}: {error.strerror}.") from None
-        source = Source(cast(io.BufferedReader, file), name, options.encoding)
-        reader = _reader(source, options, stack)
+        file = InputFile(cast(BufferedReader, stream), name, options.encoding)
+        reader = _reader(file, options, stack)
         if isinstance(reader, DelimitedReader):
             _report(name, reader.layout.title_rows, "title row", " above the header")
-        yield Table(source, reader, options)
+        yield Table(reader, options)
         _report(name, reader.empty_rows, "empty row")
 
 
@@ -106,40 +102,37 @@ def _listed(columns: list[str]) -> str:
     return ", ".join(shown) + ", ..." * (len(columns) > 30)
 
 
-def _reader(source: Source, options: ReadOptions, stack: ExitStack) -> Reader:
-    match (
-        options.format or SUFFIXES.get(suffix(source.name)) or _format_by_content(source, options)
-    ):
+def _reader(file: InputFile, options: ReadOptions, stack: ExitStack) -> Reader:
+    match options.format or SUFFIXES.get(suffix(file.name)) or _format_by_content(file, options):
         case "parquet":
-            return ParquetReader(source, stack)
+            return ParquetReader(file, stack)
         case "jsonl":
-            return JsonLinesReader(source)
+            return JsonLinesReader(file)
         case "lines":
-            return LinesReader(source)
+            return LinesReader(file, ["text"])
         case kind:
             usual = "\t" if kind == "tsv" else ","
-            layout = find_layout(source.peek().decode(), source.name, options, usual)
-            return DelimitedReader(source, layout)
+            layout = find_layout(file.sample, file.name, options, usual)
+            return DelimitedReader(file, layout)
 
 
-def _format_by_content(source: Source, options: ReadOptions) -> Format:
-    if source.head.startswith(b"PAR1\x15"):
+def _format_by_content(file: InputFile, options: ReadOptions) -> Format:
+    if file.head.startswith(b"PAR1\x15"):
         return "parquet"
-    sample = source.peek().decode()
-    if re.match(r'\s*(\[\s*)?\{\s*"', sample):
+    if re.match(rb'\s*(\[\s*)?\{\s*"', file.sample):
         return "jsonl"
     if options.separator or options.text_column:
         return "csv"
-    layout = find_layouts(sample, options)[0]
+    layout = find_layouts(file.sample, options)[0]
     if layout.named and len(layout.columns) == 1:
         # In a text file, a first line that reads "message" is as likely a comment as a header.
-        return "csv" if not layout.title_rows and suffix(source.name) != ".txt" else "lines"
+        return "csv" if not layout.title_rows and suffix(file.name) != ".txt" else "lines"
     return "csv" if _looks_like_header(layout) else "lines"
 
 
-def _looks_like_header(layout: Layout) -> bool:
+def _looks_like_header(layout: CsvLayout) -> bool:
     """Prose has commas too, but a space after them, and not the same number on every line."""
-    if extent(layout.columns) < 2:
+    if used_width(layout.columns) < 2:
         return False
     if layout.named:
         return not layout.spaced or (layout.fit == 1 and not layout.title_rows)

@@ -3,7 +3,6 @@
 To pin another release, run `python -m hushwire.sandbox.jars VERSION`.
 """
 
-import logging
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -52,13 +51,10 @@ def _download(source: str, digest: str, jar: Path) -> None:
         Path(draft).unlink()  # Pooch's own draft is readable by its owner alone.
         Path(draft).write_bytes(response.content)
 
-    # A mirror's address may hold a password, which Pooch's log and the HTTP errors would repeat.
-    def about_other_files(record: logging.LogRecord) -> bool:
-        return url not in record.getMessage()
-
     url = f"{repository.rstrip('/')}/{source}"
     store = pooch.Pooch(jar.parent, "", registry={jar.name: digest}, urls={jar.name: url})
-    pooch.get_logger().addFilter(about_other_files)
+    # A mirror's address may hold a password, which Pooch's log and the HTTP errors would repeat.
+    pooch.get_logger().addFilter(others := lambda record: url not in record.getMessage())
     try:
         store.fetch(jar.name, downloader=transfer)
     except (OSError, ValueError) as error:
@@ -68,7 +64,7 @@ def _download(source: str, digest: str, jar: Path) -> None:
             "To download from another Maven repository, set HUSHWIRE_MAVEN_MIRROR."
         ) from None
     finally:
-        pooch.get_logger().removeFilter(about_other_files)
+        pooch.get_logger().removeFilter(others)
 
 
 def _pin(version: str) -> None:

@@ -10,18 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hushwire.arrays import Floats
-from hushwire.files.source import strings
+from hushwire.files.input import strings
 from hushwire.scoring.verdicts import ACTIONS, Verdicts
 
 _OPENINGS = [
     f'{{"flagged": {json.dumps(action != "allow")}, "action": "{action}", ' for action in ACTIONS
 ]
-# The two halves of "0.123456", four bytes each.
-_FIRST = np.frombuffer("".join(f"{n / 100:.2f}" for n in range(101)).encode(), np.uint32)
-_LAST = np.frombuffer("".join(f"{n:04}" for n in range(10_000)).encode(), np.uint32)
+# A score is spelled by looking up its two halves, "0.12" and "3456", which are four bytes each.
+_FIRST_HALVES = np.frombuffer("".join(f"{n / 100:.2f}" for n in range(101)).encode(), np.uint32)
+_LAST_HALVES = np.frombuffer("".join(f"{n:04}" for n in range(10_000)).encode(), np.uint32)
 
 
-class Results:
+class VerdictColumns:
     def __init__(self, verdicts: Verdicts) -> None:
         self._verdicts = verdicts
         flagged = verdicts.flagged
@@ -37,7 +37,7 @@ class Results:
         middles = list(map(_reason_and_labels, self._reasons, map(tuple, self._labels)))
         parts = [
             pa.array(_OPENINGS).take(verdicts.actions),
-            self._spread(middles),
+            self._for_each_row(middles),
             self._spans_as_json(),
             pc.if_else(verdicts.unreadable, ', "unreadable": true', ', "unreadable": false'),
         ]
@@ -51,7 +51,7 @@ class Results:
         columns = {
             "flagged": pa.array(self._verdicts.flagged),
             "action": pa.array(ACTIONS).take(self._verdicts.actions),
-            "reason": self._spread(self._reasons).fill_null(""),
+            "reason": self._for_each_row(self._reasons).fill_null(""),
             "spans": self._spans_as_json(),
         }
         for label, scores in self._verdicts.scores.items():
@@ -67,7 +67,7 @@ class Results:
         joined = pc.binary_join(pa.ListArray.from_arrays(offsets, spans), ", ")
         return pc.binary_join_element_wise("[", joined, "]", "").take(self._explanation_of_row)
 
-    def _spread(self, per_explanation: Sequence[str | None]) -> pa.Array:
+    def _for_each_row(self, per_explanation: Sequence[str | None]) -> pa.Array:
         return pa.array(per_explanation, pa.string()).take(self._explanation_of_row)
 
 
@@ -78,5 +78,5 @@ def _reason_and_labels(reason: str | None, labels: tuple[str, ...]) -> str:
 
 def _decimals(probabilities: Floats) -> pa.Array:
     first, last = np.divmod(np.rint(probabilities * 1e6).astype(np.int32), 10_000)
-    digits = np.column_stack([_FIRST[first], _LAST[last]]).tobytes()
+    digits = np.column_stack([_FIRST_HALVES[first], _LAST_HALVES[last]]).tobytes()
     return strings(digits, np.arange(0, len(digits) + 1, 8))
