@@ -34,14 +34,13 @@ class DelimitedReader(Reader):
         self._open_row = re.compile(start)
 
     def parse(self) -> Iterator[pa.Table]:
-        blocks, rest = self.file.blocks(), b""
-        first = next(blocks, b"")[self.layout.header_end :]
-        for block in chain(filter(None, [first]), blocks, [b""]):
-            rest += block
+        rest, header = b"", self.layout.header_end
+        for block in chain(self.file.blocks(), [b""]):
+            rest, header, last = rest + block[header:], 0, not block
             if self.layout.spaced:
                 rest = without_padding(rest, self.layout.separator)
-            rows, rest = self._sound_rows(rest, last=not block)
-            yield self._cells(rows)
+            block, rest = self._sound_rows(rest, last)
+            yield self._cells(block)
             if rest and not self._open_row.fullmatch(rest):
                 raise self._fault('has a stray quote. Inside a quoted cell, write " as "".')
             if len(rest) > MAX_ROW_BYTES:
