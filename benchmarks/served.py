@@ -20,7 +20,7 @@ from hushwire_export.quality.tables import markdown_table
 from hushwire_trainer.data.examples import Examples
 from hushwire_trainer.members.job import Job
 from hushwire_trainer.members.keras.files import load_network
-from hushwire_trainer.study import grid, members
+from hushwire_trainer.members.paper import grid, models
 
 _ROWS = 600
 
@@ -28,7 +28,7 @@ _ROWS = 600
 def _keras(part: Part, job: Job) -> Scorer:
     model, _ = load_network(part, job.store)
     vectors = job.store.get(part.uses["vectors"]).dequantised()
-    stems = job.store.path(job.parts[part.uses["pipeline"]], "stems").read_text().split()
+    stems = job.store.path(job.parts[part.uses["reader"]], "stems").read_text().split()
     places = {stem: place % (len(vectors) - 1) + 1 for place, stem in enumerate(stems)}
 
     def score(texts: list[str]) -> np.ndarray:
@@ -54,7 +54,7 @@ def networks(train: Labelled, vectors: Path, texts: list[str]) -> str:
     with tempfile.TemporaryDirectory() as folder:
         job = Job(examples, {"own": vectors}, Path(folder), seed=0)
         for name in grid.NETWORKS:
-            part = members.fit(f"own-{name}", name, job)
+            part = models.fit(f"own-{name}", name, job)
             rates = []
             for scorer in (_keras(part, job), _ours(part, job)):
                 for size in (_ROWS, 300):  # Keras traces again for a second shape, and no more.

@@ -9,6 +9,8 @@ from hushwire_trainer.members.keras.fit import apply, fit_network, margins
 from hushwire_trainer.recipe import PAPER_ENCODERS, NetworkSettings
 from tests.tiny_networks import TABLE, random_network, random_rows, tokens_of
 
+pytestmark = pytest.mark.filterwarnings("ignore:Layer .* with a mask attached")
+
 ROWS = random_rows([*range(12)] * 16)
 TOKENS = tokens_of(ROWS)
 HAS_A_LOW_ID = np.array([[min(row, default=9) < 5] for row in ROWS], np.float32)

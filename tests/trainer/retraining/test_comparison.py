@@ -24,7 +24,7 @@ def scoring(scores, policy):
     verdicts = SimpleNamespace(scores=Scores(LABELS, scores), flagged=flagged, actions=flagged * 1)
     manifest = SimpleNamespace(thresholds=dict.fromkeys(LABELS, 0.5))
     return SimpleNamespace(
-        labels=LABELS, manifest=manifest, policy=Policy(**policy), judge=lambda _: verdicts
+        labels=LABELS, manifest=manifest, policy=Policy(**policy), judge=lambda *_: verdicts
     )
 
 

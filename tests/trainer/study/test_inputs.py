@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from benchmarks.study import plain_vectorizer
-from hushwire.bundle import features
+from hushwire.members import features
 from hushwire.text.batch import Batch
 from hushwire.text.paper import Lexicon, PaperText
 from hushwire_trainer.data.examples import Examples
 from hushwire_trainer.members.job import Job
+from hushwire_trainer.members.paper import inputs as inputs_module
 from hushwire_trainer.members.paper.grid import FEATURES
 from hushwire_trainer.members.paper.inputs import Inputs
-from hushwire_trainer.study import inputs as inputs_module
 from tests.trainer.study.samples import comments
 
 LEXICON = Lexicon(stop_words={"the"}, lemmas={})

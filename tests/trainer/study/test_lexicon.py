@@ -6,9 +6,9 @@ import pytest
 from nltk.corpus import wordnet
 
 from benchmarks.study import plain_nltk
-from hushwire.bundle import paper_text
 from hushwire.errors import HushwireError
 from hushwire.parts import PartStore
+from hushwire.text import paper
 from hushwire.text.batch import Batch
 from hushwire_trainer.members.paper.lexicon import installed, nltk_lexicon
 from tests.trainer.study.samples import comments, write_nltk_data
@@ -18,7 +18,7 @@ from tests.trainer.study.samples import comments, write_nltk_data
 def carried(tmp_path_factory):
     """The pipeline as a worker loads it from a bundle."""
     folder = tmp_path_factory.mktemp("bundle")
-    return PartStore(folder, {"text": paper_text.save(nltk_lexicon(), folder, "text")}).get("text")
+    return PartStore(folder, {"text": paper.save_text(nltk_lexicon(), folder, "text")}).get("text")
 
 
 def test_a_bundle_gives_the_tokens_of_plain_nltk(carried):
