@@ -13,7 +13,7 @@ from kafka.record import MemoryRecords, MemoryRecordsBuilder
 
 from hushwire.kafka import wire
 from hushwire.kafka.kernels import COLUMNS, hash_keys, scan_records
-from hushwire.kafka.records import PolledRecords
+from hushwire.kafka.records import Records
 from hushwire.kafka.unpacking import FetchResponse
 
 blobs = st.none() | st.binary(max_size=200)
@@ -40,7 +40,7 @@ def read_all(data, start=0, max_records=100, max_bytes=1 << 20):
         if run := fetched.take(max_records, max_bytes):
             assert len(run.table) <= max_records
             assert run.size <= max_bytes or len(run.table) == 1
-            records = PolledRecords([run])
+            records = Records([run])
             envelopes = records.envelopes(range(len(run.table)))
             for at, value, time in zip(envelopes, records.values, records.timestamps, strict=True):
                 named = [(name.decode(), content) for name, content in at.headers]

@@ -22,13 +22,12 @@ from hushwire.kafka import wire
 from hushwire.kafka.batches import RecordBatch
 from hushwire.kafka.writer import BatchWriter
 from hushwire.runtime.model import LiveModel
+from hushwire.runtime.process import Process
 from hushwire.sandbox.broker import free_port
 from hushwire.settings import Settings
 from hushwire.settings.kafka import KafkaSettings
 from hushwire.stream.loop import Loop
 from hushwire.stream.moderation import Moderation
-from hushwire.telemetry.health import Health
-from hushwire.telemetry.metrics import Metrics
 
 ABUSE, KIND = "you are a stupid idiot", "thanks for the helpful answer"
 MODES = ["at-least-once", "exactly-once"]
@@ -187,11 +186,10 @@ class Rig:
 
 class InThread:
     def __init__(self, settings, moderator, work=None):
-        self.metrics, self.stop = Metrics(), threading.Event()
-        self.health = Health(settings.worker.stuck_seconds)
+        process = Process(settings)
+        self.metrics, self.health, self.stop = process.metrics, process.health, process.stop
         live = LiveModel(settings, self.metrics, moderator=moderator)
-        work = work or Moderation(settings, live, self.metrics)
-        self.worker = Loop(settings, work, self.metrics, self.health, self.stop)
+        self.worker = Loop(process, work or Moderation(process, live))
         self.error = None
 
     def count(self, name, *labels):

@@ -32,6 +32,7 @@ def test_a_wrong_set_up_ends_with_a_message_that_names_the_cause(rig, tmp_path):
     for cause, run in runs.items():
         assert run.finish() == 1
         assert cause in run.err.splitlines()[-1]
+        assert '"logger": "kafka' not in run.err
 
 
 def test_sigterm_in_a_backlog_drains_and_repeats_nothing(either):
@@ -67,6 +68,27 @@ def test_processes_share_one_metrics_page_and_a_dead_one_is_replaced(broker):
         assert run.finish() == 0
         assert not psutil.pid_exists(children[1])
         assert set(rig.ids()) == set(range(200))
+
+
+def test_a_process_that_falls_silent_fails_the_shared_health_check(rig):
+    run = rig.launch("run", "--processes", "2", worker={"stuck_seconds": 3})
+    eventually(lambda: run.get("/readyz")[0] == run.get("/healthz")[0] == 200)
+    lines = [json.loads(line) for line in run.err.splitlines()]
+    child = next(line["pid"] for line in lines if line["message"] == "starting")
+    os.kill(child, signal.SIGSTOP)
+    try:
+        eventually(lambda: run.get("/healthz")[0] == 503, 10)
+    finally:
+        os.kill(child, signal.SIGCONT)
+    eventually(lambda: run.get("/healthz")[0] == 200)
+
+
+def test_processes_that_are_idle_end_and_are_not_replaced(broker):
+    with closing(Rig(broker.address, partitions=2)) as rig:
+        rig.flood([comment(n) for n in range(10)], 2)
+        run = rig.launch("run", "--processes", "2", "--until-idle", "0")
+        assert run.finish() == 0
+        assert (set(rig.ids()), "replacing" in run.err) == (set(range(10)), False)
 
 
 def test_replay_moderates_dead_letters_once_under_their_first_source(either):

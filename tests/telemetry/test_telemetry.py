@@ -19,7 +19,9 @@ from hushwire.telemetry.settings import MetricsSettings
 
 
 def scrape(snapshot):
-    page = Endpoints(lambda: snapshot, Health(1)).answer("/metrics").body.decode()
+    metrics = Metrics()
+    metrics.restore(snapshot)
+    page = Endpoints(metrics, Health(1)).answer("/metrics")[1].decode()
     return {
         (sample.name.removeprefix("hushwire_"), *sample.labels.values()): sample.value
         for family in text_string_to_metric_families(page)
@@ -65,7 +67,7 @@ def test_processes_merge_and_a_revoked_partition_disappears():
 
 
 def test_probes_follow_the_status_over_http():
-    endpoints = Endpoints(dict, SimpleNamespace(live=True, ready=False))
+    endpoints = Endpoints(Metrics(), SimpleNamespace(live=True, ready=False))
     with serve_endpoints(endpoints, MetricsSettings(port=0)) as port:
         assert urllib.request.urlopen(f"http://127.0.0.1:{port}/healthz").status == 200
         with pytest.raises(OSError, match="503"):
@@ -77,7 +79,7 @@ def test_a_port_that_is_taken_is_named():
         settings = MetricsSettings(port=taken.getsockname()[1])
         with (
             pytest.raises(HushwireError, match=f"{settings.port}: Address already in use"),
-            serve_endpoints(Endpoints(dict, Health(1)), settings),
+            serve_endpoints(Endpoints(Metrics(), Health(1)), settings),
         ):
             pass
 

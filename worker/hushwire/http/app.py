@@ -63,7 +63,7 @@ def build_app(
         exception_handlers={HTTPException: _refuse, RefusalError: _refuse},
     )
     _add_apis(app, settings, live, Batcher(live, metrics), suggestions)
-    _add_telemetry(app, Endpoints(metrics.snapshot, health))
+    _add_telemetry(app, Endpoints(metrics, health))
     app.add_api_route("/$discovery/rest", _discover, include_in_schema=False)
     add_pages(app)
     return app

@@ -42,8 +42,8 @@ class Batcher:
     def __init__(self, live: LiveModel, metrics: Metrics) -> None:
         self._live, self._metrics = live, metrics
         self._waiting: deque[_Job] = deque()
-        self._turn = asyncio.Lock()
-        self._aside = ThreadPoolExecutor(1, "long-comments")
+        self._large_request_lock = asyncio.Lock()
+        self._long_comments = ThreadPoolExecutor(1, "long-comments")
 
     async def judge(
         self,
@@ -59,16 +59,16 @@ class Batcher:
             job = _Job(moderator, piece, community, counted, cost, loop.create_future())
             if cost > PIECE_COST:
                 # One comment cannot be cut up. The kernels release the GIL, so the loop goes on.
-                records += await loop.run_in_executor(self._aside, self._records, [job])
+                records += await loop.run_in_executor(self._long_comments, self._records, [job])
             elif len(piece) == len(texts):
-                records += await self._join(job)
+                records += await self._enqueue(job)
             else:
                 # However many large requests there are, a batch holds one piece of one of them.
-                async with self._turn:
-                    records += await self._join(job)
+                async with self._large_request_lock:
+                    records += await self._enqueue(job)
         return records
 
-    def _join(self, job: _Job) -> "asyncio.Future[list[Record]]":
+    def _enqueue(self, job: _Job) -> "asyncio.Future[list[Record]]":
         if not self._waiting:
             job.done.get_loop().call_soon(self._next_batch)
         self._waiting.append(job)
@@ -85,9 +85,9 @@ class Batcher:
         if self._waiting:
             asyncio.get_running_loop().call_soon(self._next_batch)
         for jobs in groups.values():
-            self._settle([job for job in jobs if not job.done.cancelled()])
+            self._answer([job for job in jobs if not job.done.cancelled()])
 
-    def _settle(self, jobs: list[_Job]) -> None:
+    def _answer(self, jobs: list[_Job]) -> None:
         try:
             records = iter(self._records(jobs) if jobs else ())
         except Exception as error:
@@ -96,7 +96,7 @@ class Batcher:
             else:
                 # A comment that breaks the model fails its own request, and no other.
                 for job in jobs:
-                    self._settle([job])
+                    self._answer([job])
             return
         for job in jobs:
             job.done.set_result(list(islice(records, len(job.texts))))

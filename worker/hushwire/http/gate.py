@@ -35,7 +35,7 @@ class Route(NamedTuple):
     endpoint: Callable[[Any, Caller], Awaitable[object]]
 
 
-class Places:
+class Slots:
     """A bounded number of requests, counted for the length of a `with` block."""
 
     def __init__(self, count: int) -> None:
@@ -51,13 +51,13 @@ class Places:
 
 
 class Gate:
-    """Large requests have a few places of their own: that bounds memory, and spares small ones."""
+    """Large requests have a few slots of their own: that bounds memory, and spares small ones."""
 
     def __init__(self, settings: HttpSettings, metrics: Metrics) -> None:
         self.keyring = Keyring(settings)
         self._limit = settings.max_body_bytes
-        self._small = Places(settings.max_queue)
-        self._large = Places(max(settings.max_queue // _SMALL_PER_LARGE, 1))
+        self._small = Slots(settings.max_queue)
+        self._large = Slots(max(settings.max_queue // _SMALL_PER_LARGE, 1))
         self._metrics = metrics
         self._seconds: dict[tuple[str, int], list[float]] = defaultdict(list)
 
@@ -75,21 +75,21 @@ class Gate:
         await response(scope, receive, send)
 
     def publish(self) -> None:
-        """Add the requests since the last call to the metrics. One by one costs too much."""
+        """Add the requests since the last call to the metrics, which costs too much one by one."""
         done, self._seconds = self._seconds, defaultdict(list)
         for (route, status), seconds in done.items():
             self._metrics.add(catalogue.HTTP_REQUESTS, len(seconds), route, str(status))
             self._metrics.observe(catalogue.HTTP_SECONDS, np.array(seconds), route)
 
     async def _admit(self, route: Route, scope: Scope, receive: Receive) -> object:
-        # 1. Nothing is read from a stranger, or of a body that says it is too large.
+        # 1. Check the key and the declared size before reading any of the body.
         caller = self.keyring.caller(scope)
         self._check_size(int(dict(scope["headers"]).get(b"content-length", 0)))
-        # 2. A small body takes a place only once it is whole, so a slow sender holds none.
+        # 2. A small body takes a slot only once it is whole, so a slow sender holds none.
         body = bytearray()
         whole = await self._read(receive, body, LARGE_BYTES)
         with self._small if len(body) <= LARGE_BYTES else self._large:
-            # 3. A large one holds its place while it arrives, but not for ever.
+            # 3. A large one holds its slot while it arrives, but not for ever.
             if not whole:
                 try:
                     await asyncio.wait_for(self._read(receive, body, self._limit), _UPLOAD_SECONDS)

@@ -25,7 +25,7 @@ def _key(
     _query: Annotated[object, Security(APIKeyQuery(name="key"))],
     _header: Annotated[object, Security(HTTPBearer())],
 ) -> Caller:
-    """Tells OpenAPI where the gate looks for a key. Only a path that is no gated one gets here."""
+    """Tells OpenAPI where the gate looks for a key. The gate answers before this can run."""
     raise RefusalError(404, "Not Found. See /docs.")
 
 

@@ -1,9 +1,9 @@
 """The try-it page and the API's reference. Both load nothing but this server's own files."""
 
-from collections.abc import Awaitable, Callable
 from importlib.resources import files
 
 from fastapi import FastAPI, Response
+from starlette.routing import Route
 
 _FILES = {
     "/": ("try.html", "text/html"),
@@ -27,13 +27,6 @@ _HEADERS = {
 
 def add_pages(app: FastAPI) -> None:
     for path, (name, media_type) in _FILES.items():
-        app.add_api_route(path, _sender(name, media_type), include_in_schema=False)
-
-
-def _sender(name: str, media_type: str) -> Callable[[], Awaitable[Response]]:
-    content = (files("hushwire.http") / "static" / name).read_bytes()
-
-    async def send() -> Response:
-        return Response(content, headers=_HEADERS, media_type=media_type)
-
-    return send
+        content = (files("hushwire.http") / "static" / name).read_bytes()
+        page = Response(content, headers=_HEADERS, media_type=media_type)
+        app.router.routes.append(Route(path, page, methods=["GET"]))

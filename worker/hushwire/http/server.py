@@ -15,13 +15,12 @@ from hushwire.errors import HushwireError
 from hushwire.http.app import build_app
 from hushwire.http.perspective.suggest import Suggestions
 from hushwire.runtime.model import LiveModel
+from hushwire.runtime.process import Process
 from hushwire.runtime.signals import DRAIN_SECONDS, stop_on_signal
 from hushwire.settings import Settings
 from hushwire.settings.http import HttpSettings
 from hushwire.telemetry.endpoints import Endpoints, serve_endpoints
-from hushwire.telemetry.health import Health
 from hushwire.telemetry.logs import configure_logs
-from hushwire.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +31,12 @@ _KEEP_ALIVE_SECONDS = 75
 def serve(settings: Settings, config: Path | None) -> None:
     """Answer requests until SIGTERM or Ctrl-C, and then finish those that have begun."""
     configure_logs(settings.log)
-    metrics, health = Metrics(), Health(settings.worker.stuck_seconds)
+    process = Process(settings)
+    metrics, health = process.metrics, process.health
     with ExitStack() as stack:
         listener = stack.enter_context(bind(settings.http))
         if "port" in settings.metrics.model_fields_set:
-            endpoints = Endpoints(metrics.snapshot, health)
-            stack.enter_context(serve_endpoints(endpoints, settings.metrics))
+            stack.enter_context(serve_endpoints(Endpoints(metrics, health), settings.metrics))
         suggestions = stack.enter_context(closing(Suggestions(settings)))
         live = stack.enter_context(LiveModel(settings, metrics, config))
         server = server_for(build_app(settings.http, live, suggestions, metrics, health))
@@ -47,7 +46,7 @@ def serve(settings: Settings, config: Path | None) -> None:
         host, port = listener.getsockname()[:2]
         url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
         # Uvicorn drains on a signal and then raises it again, which must not end the process.
-        with stop_on_signal(2 * DRAIN_SECONDS):
+        with stop_on_signal(process.stop, 2 * DRAIN_SECONDS):
             log.info("listening", extra={"url": url})
             server.run([listener])
     log.info("stopped")

@@ -92,9 +92,18 @@ class Admin:
                 )
         self._client.wait_for_topics(names)
 
+    @translated()
     def bounds(self, topics: PartitionCounts) -> tuple[Offsets, Offsets]:
         """Where each partition starts, and where it ends."""
-        return self._offsets(topics, OffsetSpec.EARLIEST), self._offsets(topics, OffsetSpec.LATEST)
+        partitions = [TopicPartition(name, n) for name in topics for n in range(topics[name])]
+
+        def offsets(spec: OffsetSpec) -> Offsets:
+            # Not the last stable offset, which for a moment lags behind a committed transaction.
+            specs = dict.fromkeys(partitions, spec)
+            found = self._client.list_partition_offsets(specs, isolation_level="read_uncommitted")
+            return {partition: answer.offset for partition, answer in found.items()}
+
+        return offsets(OffsetSpec.EARLIEST), offsets(OffsetSpec.LATEST)
 
     @translated()
     def committed(self, group: str) -> Offsets:
@@ -106,10 +115,3 @@ class Admin:
         for error in self._client.alter_group_offsets(group, as_commits(offsets)).values():
             if error not in (errors.NoError, errors.UnknownMemberIdError):
                 raise error(group)
-
-    @translated()
-    def _offsets(self, topics: PartitionCounts, spec: OffsetSpec) -> Offsets:
-        specs = {TopicPartition(name, n): spec for name in topics for n in range(topics[name])}
-        # Not the last stable offset, which for a moment lags behind a committed transaction.
-        found = self._client.list_partition_offsets(specs, isolation_level="read_uncommitted")
-        return {partition: answer.offset for partition, answer in found.items()}

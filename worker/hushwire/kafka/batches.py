@@ -60,9 +60,8 @@ class BatchBuilder:
         hashes = hash_keys(np.frombuffer(b"".join(keys), np.uint8), np.array(list(map(len, keys))))
         by_partition = defaultdict(list)
         for (_, key, origin, encoded), hashed in zip(self._entries, hashes.tolist(), strict=True):
-            by_partition[(origin if key is None else hashed) % self.topic.partitions].append(
-                encoded
-            )
+            partition = (origin if key is None else hashed) % self.topic.partitions
+            by_partition[partition].append(encoded)
         return [
             RecordBatch(self.topic.name, partition, count, body)
             for partition, records in by_partition.items()

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
@@ -14,7 +15,7 @@ from hushwire.kafka.bulk_fetch import BulkFetcher
 from hushwire.kafka.connection import connect
 from hushwire.kafka.errors import RequestError, translated
 from hushwire.kafka.kernels import OFFSET
-from hushwire.kafka.records import Offsets, Partition, PartitionSlice, PolledRecords
+from hushwire.kafka.records import Offsets, Partition, PartitionSlice, Records
 from hushwire.settings.kafka import KafkaSettings
 from hushwire.settings.stream import InputSettings
 
@@ -65,22 +66,18 @@ class Reader:
     @translated()
     def poll(
         self, max_records: int = 5000, max_bytes: int = 1 << 20, wait_ms: int = 500
-    ) -> PolledRecords | None:
+    ) -> Records | None:
         self._fetcher.max_bytes = max_bytes
-        slices = [
-            part for own in self._consumer.poll(wait_ms, max_records).values() for part in own
-        ]
+        slices = list(chain.from_iterable(self._consumer.poll(wait_ms, max_records).values()))
         self._progress = self._fetcher.progress()
         if self._until is not None:
             slices = self._cut(slices, self._until)
-        self._polled_from = {
-            (part.topic, part.partition): int(part.table[0, OFFSET]) for part in reversed(slices)
-        }
-        return PolledRecords(slices) if slices else None
+        self._polled_from = {part.partition: int(part.table[0, OFFSET]) for part in slices[::-1]}
+        return Records(slices) if slices else None
 
     def read(
         self, starts: Offsets, ends: Offsets | None, patience: float = 30
-    ) -> Iterator[PolledRecords]:
+    ) -> Iterator[Records]:
         """The records up to `ends`, or for ever. Raises after `patience` seconds with none."""
         self._until = ends
         self.seek(starts)
@@ -104,7 +101,7 @@ class Reader:
         for partition, (at, end) in self._progress.items():
             last = until.get(partition, 0)
             self._progress[partition] = at and min(at, last), end and min(end, last)
-        cut = (part.before(until.get((part.topic, part.partition), 0)) for part in slices)
+        cut = (part.before(until.get(part.partition, 0)) for part in slices)
         return [part for part in cut if len(part.table)]
 
 
@@ -132,9 +129,11 @@ class GroupReader(Reader):
         self._until = until
         self._committed: Offsets = {}
 
-    def poll(self, *limits: int, **named: int) -> PolledRecords | None:
+    def poll(
+        self, max_records: int = 5000, max_bytes: int = 1 << 20, wait_ms: int = 500
+    ) -> Records | None:
         before = self._progress.keys()
-        records = super().poll(*limits, **named)
+        records = super().poll(max_records, max_bytes, wait_ms)
         # Noted now: after the member is thrown out, the library would offer a blank identity,
         # and the broker accepts a transaction under that without fencing it.
         self.member = self._consumer.group_metadata()

@@ -1,8 +1,8 @@
-"""PolledRecords records, kept as a buffer and a table of positions in it, not as an object each."""
+"""Records records, kept as a buffer and a table of positions in it, not as an object each."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,24 +25,11 @@ class Envelope(NamedTuple):
     headers: Headers
 
 
-class Records(Protocol):
-    """A batch of records, each partition's in order."""
-
-    @property
-    def values(self) -> list[bytes | None]: ...
-
-    @property
-    def timestamps(self) -> Indices: ...
-
-    def envelopes(self, rows: Sequence[int]) -> list[Envelope]: ...
-
-
 @dataclass(frozen=True)
 class PartitionSlice:
     """Consecutive records of one partition. `table` is what `scan_records` found in `data`."""
 
-    topic: str
-    partition: int
+    partition: Partition
     data: bytes
     table: Indices
 
@@ -54,12 +41,13 @@ class PartitionSlice:
         return replace(self, table=self.table[self.table[:, OFFSET] < offset])
 
 
-class PolledRecords:
-    """What one poll returned. A key and headers are unpacked only when they are asked for."""
+class Records:
+    """One poll's records, each partition's in order. Keys and headers are unpacked on demand."""
 
     def __init__(self, slices: Sequence[PartitionSlice]) -> None:
         self.size = sum(part.size for part in slices)
         self._table = np.concatenate([part.table for part in slices])
+        self.timestamps: Indices = self._table[:, TIMESTAMP]
         self._slices: list[PartitionSlice] = []
         self.values: list[bytes | None] = []
         for part in slices:
@@ -70,10 +58,6 @@ class PolledRecords:
                 for start, end in zip(*bounds, strict=True)
             ]
             self._slices += [part] * len(part.table)
-
-    @property
-    def timestamps(self) -> Indices:
-        return self._table[:, TIMESTAMP]
 
     def __iter__(self) -> Iterator[tuple[Envelope, bytes | None]]:
         return zip(self.envelopes(range(len(self.values))), self.values, strict=True)
@@ -86,5 +70,5 @@ class PolledRecords:
             key = part.data[key_start:key_end] if key_start <= key_end else None
             start = value_end if value_start <= value_end else value_start
             headers = read_headers(part.data[start:end]) if end - start > 1 else ()
-            found.append(Envelope(part.topic, part.partition, offset, key, headers))
+            found.append(Envelope(*part.partition, offset, key, headers))
         return found

@@ -72,8 +72,7 @@ class FetchResponse:
         self._table = self._table[len(table) :]
         # Transaction markers and compaction leave offsets with no record. Move past those too.
         self.next_fetch_offset = int(self._table[0, OFFSET]) if len(self._table) else self._read_to
-        topic, partition = self.topic_partition
-        return PartitionSlice(topic, partition, self._data, table) if len(table) else None
+        return PartitionSlice(self.topic_partition, self._data, table) if len(table) else None
 
     def _unpack(self, batches: Iterator[_BatchBody]) -> None:
         rows, bodies, size = [], [], 0

@@ -16,9 +16,9 @@ _SIGNALS = [
 
 
 @contextmanager
-def stop_on_signal(seconds: float = DRAIN_SECONDS) -> Iterator[threading.Event]:
-    """SIGTERM and SIGINT set the event. If the block then outlasts `seconds`, the process ends."""
-    stop, left = threading.Event(), threading.Event()
+def stop_on_signal(stop: threading.Event, seconds: float = DRAIN_SECONDS) -> Iterator[None]:
+    """SIGTERM and SIGINT set `stop`. If the block then outlasts `seconds`, the process ends."""
+    left = threading.Event()
     # A handler that took a lock could find it held by the very code that it interrupted.
     signalled, notify = os.pipe()
 
@@ -33,7 +33,7 @@ def stop_on_signal(seconds: float = DRAIN_SECONDS) -> Iterator[threading.Event]:
         signal.signal(number, lambda *_: os.write(notify, b"!"))
     threading.Thread(target=watch, daemon=True).start()
     try:
-        yield stop
+        yield
     finally:
         left.set()
 

@@ -6,11 +6,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from hushwire.errors import HushwireError
+from hushwire.runtime.process import Process
 from hushwire.runtime.signals import DRAIN_SECONDS, stop_on_signal
 from hushwire.settings import Settings
 from hushwire.telemetry import catalogue
@@ -24,52 +24,40 @@ log = logging.getLogger(__name__)
 _REPORT_SECONDS = 0.5
 _RESTART_SECONDS = 1
 
-Service = Callable[[Settings, Path | None, Metrics, Health, threading.Event], None]
-"""Works until the event is set. It must be a module-level function, for a child to import."""
+Service = Callable[[Process], None]
+"""Works until it is told to stop. It must be a module-level function, for a child to import."""
 
 
 def run_service(service: Service, settings: Settings, config: Path | None) -> None:
     """Run `worker.processes` copies of a service until a signal, with logs and endpoints."""
     configure_logs(settings.log)
+    process, seconds = Process(settings, config), DRAIN_SECONDS
     if settings.worker.processes > 1:
-        Supervisor(service, settings, config).run()
-        return
-    metrics, health = Metrics(), Health(settings.worker.stuck_seconds)
-    endpoints = Endpoints(metrics.snapshot, health)
-    with stop_on_signal() as stop, serve_endpoints(endpoints, settings.metrics):
-        service(settings, config, metrics, health, stop)
-
-
-@dataclass(frozen=True)
-class Report:
-    """What a child last said of itself."""
-
-    snapshot: Snapshot = field(default_factory=dict)
-    live: bool = True
-    ready: bool = False
-    error: str | None = None
+        service, seconds = _Supervisor(service, process).run, DRAIN_SECONDS + 0.8
+    endpoints = Endpoints(process.metrics, process.health)
+    with stop_on_signal(process.stop, seconds), serve_endpoints(endpoints, settings.metrics):
+        service(process)
 
 
 def _child_main(
     service: Service, settings: Settings, config: Path | None, parent: Connection
 ) -> None:
     configure_logs(settings.log)
-    metrics, health = Metrics(), Health(settings.worker.stuck_seconds)
-    finished, error = threading.Event(), None
+    process, finished, error = Process(settings, config), threading.Event(), None
 
     def report() -> None:
         try:
             while not finished.wait(_REPORT_SECONDS):
-                parent.send(Report(metrics.snapshot(), health.live, health.ready))
-            parent.send(Report(metrics.snapshot(), error=error))
+                parent.send((process.metrics.snapshot(), process.health, None))
+            parent.send((process.metrics.snapshot(), process.health, error))
         except OSError:
-            stop.set()  # The supervisor is gone, and would leave this process unwatched.
+            process.stop.set()  # The supervisor is gone, and would leave this process unwatched.
 
-    with stop_on_signal() as stop:
+    with stop_on_signal(process.stop):
         reporter = threading.Thread(target=report, daemon=True)
         reporter.start()
         try:
-            service(settings, config, metrics, health, stop)
+            service(process)
         except (HushwireError, OSError) as fault:
             error = str(fault)
         finished.set()
@@ -77,98 +65,75 @@ def _child_main(
 
 
 class _Child:
-    def __init__(
-        self, service: Service, settings: Settings, config: Path | None, number: int
-    ) -> None:
+    """A process, with the metrics and the health that it last reported."""
+
+    def __init__(self, service: Service, parent: Process, number: int) -> None:
+        settings = parent.settings
         if name := settings.kafka.instance_id:
             kafka = settings.kafka.model_copy(update={"instance_id": f"{name}-{number}"})
             settings = settings.model_copy(update={"kafka": kafka})
         # Neither Kafka's clients nor ONNX Runtime survive a fork.
         context = multiprocessing.get_context("spawn")
         self.reports, sender = context.Pipe(duplex=False)
-        self.process = context.Process(target=_child_main, args=(service, settings, config, sender))
+        arguments = (service, settings, parent.config, sender)
+        self.process = context.Process(target=_child_main, args=arguments)
         self.process.start()
         sender.close()
-        self.report = Report()
-        self.heard = Health(settings.worker.stuck_seconds)
+        self.snapshot: Snapshot = {}
+        self.health = Health(settings.worker.stuck_seconds)
 
 
-class Supervisor:
+class _Supervisor:
     """A child that dies is replaced. One that names a fault of the set-up stops them all."""
 
-    def __init__(self, service: Service, settings: Settings, config: Path | None) -> None:
-        self._service, self._settings, self._config = service, settings, config
-        self._lock = threading.Lock()
-        self._own = Metrics()
-        self._ended: Snapshot = {}
+    def __init__(self, service: Service, process: Process) -> None:
+        self._service, self._endless = service, process.settings.worker.until_idle is None
+        self._ended = Metrics()
         self._children: dict[int, _Child] = {}
-        self._due = dict.fromkeys(range(settings.worker.processes), 0.0)
+        self._due = dict.fromkeys(range(process.settings.worker.processes), 0.0)
 
-    @property
-    def live(self) -> bool:
-        with self._lock:
-            return all(each.report.live and each.heard.live for each in self._children.values())
-
-    @property
-    def ready(self) -> bool:
-        with self._lock:
-            ready = [child.report.ready for child in self._children.values()]
-            return bool(ready) and all(ready) and not self._due
-
-    def snapshot(self) -> Snapshot:
-        with self._lock:
-            running = [child.report.snapshot for child in self._children.values()]
-            return merge([self._own.snapshot(), self._ended, *running])
-
-    def run(self) -> None:
-        with (
-            stop_on_signal(DRAIN_SECONDS + 0.8) as stop,
-            serve_endpoints(Endpoints(self.snapshot, self), self._settings.metrics),
-        ):
-            try:
-                while (self._children or self._due) and not stop.is_set():
-                    self._start_due()
-                    self._listen()
-            finally:
-                drained = self._drain()
+    def run(self, process: Process) -> None:
+        try:
+            while (self._children or self._due) and not process.stop.is_set():
+                for number in [n for n, due in self._due.items() if due <= time.monotonic()]:
+                    self._children[number] = _Child(self._service, process, number)
+                    del self._due[number]
+                self._listen()
+                self._sum_up(process.metrics, process.health)
+        finally:
+            drained = self._drain()
         if not drained:
             raise HushwireError("a worker could not drain; its last batch will be read again.")
 
-    def _start_due(self) -> None:
-        for number, due in list(self._due.items()):
-            if due <= time.monotonic():
-                child = _Child(self._service, self._settings, self._config, number)
-                with self._lock:
-                    self._children[number] = child
-                    del self._due[number]
+    def _sum_up(self, metrics: Metrics, health: Health) -> None:
+        children = self._children.values()
+        metrics.restore(merge([self._ended.snapshot(), *(each.snapshot for each in children)]))
+        health.ready = bool(children) and not self._due and all(c.health.ready for c in children)
+        # The monotonic clock is the machine's, so a child that is stuck or silent shows here.
+        health.last_beat = min([time.monotonic(), *(each.health.last_beat for each in children)])
 
     def _listen(self) -> None:
         readable = wait([child.reports for child in self._children.values()], timeout=0.1)
         for number, child in list(self._children.items()):
             if child.reports in readable:
                 try:
-                    child.report = child.reports.recv()
-                    child.heard.beat()
+                    child.snapshot, child.health, error = child.reports.recv()
+                    if error:
+                        raise HushwireError(error)
                 except (EOFError, OSError):
-                    self._reap(number, child)
-                if child.report.error:
-                    raise HushwireError(child.report.error)
+                    self._reap(number)
 
-    def _reap(self, number: int, child: _Child) -> None:
+    def _reap(self, number: int) -> None:
+        child = self._children.pop(number)
         child.process.join()
         child.reports.close()
-        status = child.process.exitcode
-        with self._lock:
-            # Its counts stay in the sum, or Prometheus would take the drop for a reset.
-            self._ended = merge([self._ended, counts_only(child.report.snapshot)])
-            del self._children[number]
-            if status == 0 and self._settings.worker.until_idle is not None:
-                return
+        # Its counts stay in the sum, or Prometheus would take the drop for a reset.
+        self._ended.restore(merge([self._ended.snapshot(), counts_only(child.snapshot)]))
+        if child.process.exitcode or self._endless:
             self._due[number] = time.monotonic() + _RESTART_SECONDS
-        self._own.add(catalogue.RESTARTS, 1)
-        log.error(
-            "a worker ended; replacing it", extra={"child": child.process.pid, "exit": status}
-        )
+            self._ended.add(catalogue.RESTARTS, 1)
+            details = {"child": child.process.pid, "exit": child.process.exitcode}
+            log.error("a worker ended; replacing it", extra=details)
 
     def _drain(self) -> bool:
         children = list(self._children.values())

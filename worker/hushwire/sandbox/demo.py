@@ -17,7 +17,7 @@ from hushwire.sandbox.broker import LocalBroker
 from hushwire.sandbox.feed import SAMPLES, TOPIC, Feed
 from hushwire.sandbox.jars import kafka_jars
 from hushwire.sandbox.screen import Screen
-from hushwire.sandbox.worker import LocalWorker, local_worker
+from hushwire.sandbox.worker import LocalWorker
 from hushwire.settings.kafka import KafkaSettings
 from hushwire.settings.stream import OutputSettings
 
@@ -50,7 +50,7 @@ def run_demo(
             admin = stack.enter_context(Admin(kafka))
             admin.create([TOPIC, _FLAGGED], 1, {})
         with screen.step("Start a worker and load its model"):
-            worker = stack.enter_context(local_worker(address, model))
+            worker = stack.enter_context(closing(LocalWorker(address, model)))
             worker.wait_until_ready()
 
         flagged = stack.enter_context(closing(Reader(kafka)))

@@ -5,13 +5,11 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
-from prometheus_client.samples import Sample
 
 from hushwire.errors import HushwireError
 from hushwire.runtime.child import ChildProcess
@@ -23,24 +21,31 @@ class Scrape:
 
     def __init__(self, page: str = "") -> None:
         families = text_string_to_metric_families(page)
-        self._samples: list[Sample] = [sample for family in families for sample in family.samples]
+        self._samples = [sample for family in families for sample in family.samples]
 
     def total(self, name: str) -> float:
         return sum(sample.value for sample in self._samples if sample.name == name)
 
     def by(self, name: str, label: str) -> dict[str, float]:
-        totals: dict[str, float] = {}
-        for sample in self._samples:
-            if sample.name == name:
-                totals[sample.labels[label]] = totals.get(sample.labels[label], 0) + sample.value
-        return totals
+        return {each.labels[label]: each.value for each in self._samples if each.name == name}
 
 
 class LocalWorker:
-    def __init__(self, process: ChildProcess, port: int) -> None:
-        self.metrics_url = f"http://{HOST}:{port}/metrics"
-        self._process = process
-        self._port = port
+    """`hushwire run`, with none of the user's own settings: those may name a production cluster."""
+
+    def __init__(self, address: str, settings: dict[str, str]) -> None:
+        self._port = free_port()
+        self.metrics_url = f"http://{HOST}:{self._port}/metrics"
+        env = {key: value for key, value in os.environ.items() if "HUSHWIRE_" not in key.upper()}
+        ours = {"KAFKA__BOOTSTRAP_SERVERS": address, "METRICS__PORT": str(self._port), **settings}
+        env |= {f"HUSHWIRE_{key}": value for key, value in ours.items()}
+        self._folder = tempfile.TemporaryDirectory(prefix="hushwire-worker-")
+        command = [sys.executable, "-m", "hushwire", "run"]
+        self._process = ChildProcess(command, Path(self._folder.name, "worker.log"), env)
+
+    def close(self) -> None:
+        with self._folder:
+            self._process.stop(patience=3)
 
     def wait_until_ready(self) -> None:
         while self._get("/readyz") is None:
@@ -64,19 +69,3 @@ class LocalWorker:
             if (reply := connection.getresponse()).status == 200:
                 return reply.read().decode()
         return None
-
-
-@contextmanager
-def local_worker(address: str, settings: dict[str, str]) -> Iterator[LocalWorker]:
-    """`hushwire run`, with none of the user's own settings: those may name a production cluster."""
-    port = free_port()
-    env = {key: value for key, value in os.environ.items() if "HUSHWIRE_" not in key.upper()}
-    ours = {"KAFKA__BOOTSTRAP_SERVERS": address, "METRICS__PORT": str(port), **settings}
-    env |= {f"HUSHWIRE_{key}": value for key, value in ours.items()}
-    with tempfile.TemporaryDirectory(prefix="hushwire-worker-") as folder:
-        command = [sys.executable, "-m", "hushwire", "run"]
-        process = ChildProcess(command, Path(folder, "worker.log"), env)
-        try:
-            yield LocalWorker(process, port)
-        finally:
-            process.stop(patience=3)

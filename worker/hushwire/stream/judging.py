@@ -22,18 +22,18 @@ _random = np.random.default_rng()
 class Judged:
     """`to_publish` has, for each verdict to publish, the record's row, its text and the verdict."""
 
+    moderator: Moderator
+    faults: dict[int, Fault]
     verdicts: list[Verdicts] = field(default_factory=list)
     to_publish: list[tuple[int, str, dict[str, Any]]] = field(default_factory=list)
-    faults: dict[int, Fault] = field(default_factory=dict)
     audited: set[int] = field(default_factory=set)
     """The rows of the allowed comments that were drawn for the audit topic."""
 
 
-def judge(
-    live: LiveModel, moderator: Moderator, decoded: Decoded, output: OutputSettings
-) -> Judged:
-    """Describe the comments that some output takes. All of them are judged by `moderator`."""
-    judged = Judged()
+def judge(live: LiveModel, decoded: Decoded, output: OutputSettings) -> Judged:
+    """Judge a batch with one model throughout. Its faults follow those of decoding."""
+    moderator = live.moderator
+    judged = Judged(moderator, dict(decoded.faults))
 
     def attempt(
         rows: Sequence[int], texts: list[str], communities: list[str | None] | None
@@ -48,9 +48,8 @@ def judge(
         except Exception as error:
             _stop_if_broken(moderator)
             if len(texts) == 1:
-                judged.faults[rows[0]] = Fault(
-                    "scoring_failed", f"scoring raised {describe(error)}"
-                )
+                detail = f"scoring raised {describe(error)}"
+                judged.faults[rows[0]] = Fault("scoring_failed", detail)
                 return
         else:
             judged.verdicts.append(verdicts)

@@ -1,7 +1,6 @@
 """The consume loop, and recovery: after any failure, reconnect and resume from the last commit."""
 
 import logging
-import threading
 import time
 import uuid
 from collections.abc import Callable, Mapping
@@ -14,16 +13,14 @@ from hushwire.kafka.admin import Admin, PartitionCounts, Topic
 from hushwire.kafka.batches import RecordBatch
 from hushwire.kafka.errors import RequestError, TooLargeError, UnavailableError
 from hushwire.kafka.reader import GroupReader
-from hushwire.kafka.records import Offsets, Partition, PolledRecords
-from hushwire.settings import Settings
+from hushwire.kafka.records import Offsets, Partition, Records
+from hushwire.runtime.process import Process
 from hushwire.settings.stream import InputSettings
 from hushwire.stream.delivery import Delivery
 from hushwire.stream.pacing import BatchSize
 from hushwire.stream.topics import MissingInputError, check_inputs, place_group
 from hushwire.telemetry import catalogue
-from hushwire.telemetry.health import Health
 from hushwire.telemetry.logs import describe
-from hushwire.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +48,7 @@ class Work(Protocol):
         """Rebuild any state from the records before these offsets, where reading resumes."""
         return
 
-    def process(self, records: PolledRecords, topics: Mapping[str, Topic]) -> Processed: ...
+    def process(self, records: Records, topics: Mapping[str, Topic]) -> Processed: ...
 
     def lost(self, partitions: set[Partition]) -> None:
         """Drop their state. Another member may already have them, so publish nothing."""
@@ -59,20 +56,12 @@ class Work(Protocol):
 
 
 class Loop:
-    """One member of the group. `run` returns once `stop` is set, with its last batch committed."""
+    """One member of the group. `run` returns when told to stop, with its last batch committed."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        work: Work,
-        metrics: Metrics,
-        health: Health,
-        stop: threading.Event,
-        until: Offsets | None = None,
-    ) -> None:
+    def __init__(self, process: Process, work: Work, until: Offsets | None = None) -> None:
+        settings, self._work, self._until = process.settings, work, until
         self._kafka, self._idle_seconds = settings.kafka, settings.worker.until_idle
-        self._work, self._until = work, until
-        self._metrics, self._health, self._stop = metrics, health, stop
+        self._metrics, self._health, self._stop = process.metrics, process.health, process.stop
         self._name = settings.kafka.instance_id or uuid.uuid4().hex
         self._size = BatchSize(settings.worker.batch_seconds)
         self._started = False
@@ -87,6 +76,13 @@ class Loop:
             except (RequestError, UnavailableError, ConnectionError) as error:
                 self._metrics.replace(catalogue.LAG, {})
                 self._recover(error)
+            except HushwireError:
+                raise
+            except Exception as error:
+                # A traceback would end with the error's message, which may quote a comment.
+                raise HushwireError(
+                    f"the worker failed with {describe(error)}. Its last batch will be read again."
+                ) from None
 
     def _session(self) -> None:
         with Admin(self._kafka) as admin:
@@ -139,7 +135,7 @@ class Loop:
             elif records and caught_up:
                 self._stop.wait(polled_at + _SHORTEST_TURN_SECONDS - time.monotonic())
 
-    def _handle(self, records: PolledRecords, delivery: Delivery, topics: dict[str, Topic]) -> None:
+    def _handle(self, records: Records, delivery: Delivery, topics: dict[str, Topic]) -> None:
         start = time.perf_counter()
         batches, on_commit = self._work.process(records, topics)
         processed_at = time.perf_counter()
@@ -162,9 +158,8 @@ class Loop:
 
     def _recover(self, error: Exception) -> None:
         if isinstance(error, RequestError) and error.misconfigured:
-            raise HushwireError(
-                f'{error.misconfigured} (group "{self._kafka.group_id}").'
-            ) from None
+            group = self._kafka.group_id
+            raise HushwireError(f'{error.misconfigured} (group "{group}").') from None
         if not isinstance(error, TooLargeError):
             self._refused.clear()
         elif self._failures:  # The first time, it is enough to read the topic's limit again.

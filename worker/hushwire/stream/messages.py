@@ -11,7 +11,6 @@ from hushwire.kafka.admin import Topic
 from hushwire.kafka.batches import BatchBuilder
 from hushwire.kafka.records import Envelope, Records
 from hushwire.kafka.wire import Headers, Message
-from hushwire.scoring.moderator import Moderator
 from hushwire.settings import Settings
 from hushwire.stream.decoding import Decoded, Fault, picker
 from hushwire.stream.judging import Judged
@@ -43,14 +42,9 @@ class Composer:
         self._carried = {settings.input.id_field, *settings.input.text_fields}
 
     def compose(
-        self,
-        records: Records,
-        decoded: Decoded,
-        judged: Judged,
-        moderator: Moderator,
-        topics: Mapping[str, Topic],
+        self, records: Records, decoded: Decoded, judged: Judged, topics: Mapping[str, Topic]
     ) -> list[BatchBuilder]:
-        settings = self._settings
+        settings, moderator, faults = self._settings, judged.moderator, judged.faults
         builders = {name: BatchBuilder(topic) for name, topic in topics.items()}
         flagged, dead = builders[settings.flagged_topic], builders[settings.dead_letter_topic]
         verdicts = builders.get(settings.verdict_topic or "")
@@ -68,7 +62,6 @@ class Composer:
                     record["text"] = text
                 _publish(audit if audit and row in judged.audited else flagged, row, source, record)
 
-        faults = decoded.faults | judged.faults
         for (row, fault), source in zip(faults.items(), records.envelopes([*faults]), strict=True):
             self._dead_letter(dead, row, source, records.values[row], fault)
             if verdicts:
@@ -159,17 +152,15 @@ def _json(record: Record) -> bytes | None:
         try:
             return _encode(record)
         except UnicodeEncodeError:
-            return _encode(_without_surrogates(record))
+            return _encode(_valid_unicode(record))
     except (RecursionError, TypeError, ValueError, msgspec.EncodeError):
         return None
 
 
-def _without_surrogates(value: Any) -> Any:
+def _valid_unicode(value: Any) -> Any:
     """Strict parsers downstream would choke on a stray surrogate. U+FFFD keeps spans in place."""
     if isinstance(value, str):
         return _SURROGATE.sub("\ufffd", value)
     if isinstance(value, Mapping):
-        return {
-            _without_surrogates(key): _without_surrogates(inner) for key, inner in value.items()
-        }
-    return list(map(_without_surrogates, value)) if isinstance(value, list) else value
+        return {_valid_unicode(key): _valid_unicode(inner) for key, inner in value.items()}
+    return list(map(_valid_unicode, value)) if isinstance(value, list) else value

@@ -2,17 +2,13 @@
 
 import gc
 import logging
-import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Mapping
 
-from hushwire.errors import HushwireError
 from hushwire.kafka.admin import Admin, PartitionCounts, Topic
-from hushwire.kafka.records import PolledRecords, Records
+from hushwire.kafka.records import Records
 from hushwire.runtime.model import LiveModel
-from hushwire.settings import Settings
+from hushwire.runtime.process import Process
 from hushwire.stream.decoding import Decoded, Decoder
 from hushwire.stream.judging import judge
 from hushwire.stream.loop import Loop, Processed, Work
@@ -20,63 +16,45 @@ from hushwire.stream.messages import Composer
 from hushwire.stream.reporting import Reporter
 from hushwire.stream.topics import prepare_outputs
 from hushwire.telemetry import catalogue
-from hushwire.telemetry.health import Health
-from hushwire.telemetry.logs import describe
-from hushwire.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
 
-def moderate(
-    settings: Settings, config: Path | None, metrics: Metrics, health: Health, stop: threading.Event
-) -> None:
-    """Moderate until `stop` is set, or until idle. The settings file `config` is watched."""
-    live = LiveModel(settings, metrics, config)
-    loop = Loop(settings, Moderation(settings, live, metrics), metrics, health, stop)
+def moderate(process: Process) -> None:
+    """Moderate until told to stop, or until idle."""
+    live = LiveModel(process.settings, process.metrics, process.config)
+    loop = Loop(process, Moderation(process, live))
     # What is loaded by now lives for good. The collector need not walk it again and again.
     gc.freeze()
-    log.info("starting", extra={"delivery": settings.kafka.delivery})
-    with live, redacted_errors():
+    log.info("starting", extra={"delivery": process.settings.kafka.delivery})
+    with live:
         loop.run()
     log.info("stopped")
-
-
-@contextmanager
-def redacted_errors() -> Iterator[None]:
-    """Report an unexpected error without its message, which may quote a comment."""
-    try:
-        yield
-    except HushwireError:
-        raise
-    except Exception as error:
-        raise HushwireError(
-            f"the worker failed with {describe(error)}. Its last batch will be read again."
-        ) from None
 
 
 class Moderation(Work):
     """Each comment is judged alone, so there is no state to rebuild or to drop."""
 
-    def __init__(self, settings: Settings, live: LiveModel, metrics: Metrics) -> None:
-        self.input, self._output = settings.input, settings.output
-        self._live, self._metrics = live, metrics
-        self._decoder = Decoder(settings.input)
-        self._composer = Composer(settings)
-        self._reporter = Reporter(metrics)
+    def __init__(self, process: Process, live: LiveModel) -> None:
+        self.input, self._output = process.settings.input, process.settings.output
+        self._live, self._metrics = live, process.metrics
+        self._decoder = Decoder(self.input)
+        self._composer = Composer(process.settings)
+        self._reporter = Reporter(process.metrics)
 
     def prepare(self, admin: Admin, inputs: PartitionCounts) -> dict[str, Topic]:
         return prepare_outputs(admin, self._output, max(inputs.values()))
 
-    def decode(self, polled: PolledRecords) -> tuple[Records, Decoded]:
-        return polled, self._decoder.decode(polled.values)
+    def decode(self, records: Records) -> Decoded:
+        return self._decoder.decode(records.values)
 
-    def process(self, polled: PolledRecords, topics: Mapping[str, Topic]) -> Processed:
-        moderator, start = self._live.moderator, time.perf_counter()
-        records, decoded = self.decode(polled)
+    def process(self, records: Records, topics: Mapping[str, Topic]) -> Processed:
+        start = time.perf_counter()
+        decoded = self.decode(records)
         decoded_at = time.perf_counter()
-        judged = judge(self._live, moderator, decoded, self._output)
+        judged = judge(self._live, decoded, self._output)
         judged_at = time.perf_counter()
-        builders = self._composer.compose(records, decoded, judged, moderator, topics)
+        builders = self._composer.compose(records, decoded, judged, topics)
         batches = [batch for builder in builders for batch in builder.build()]
         encoded_at = time.perf_counter()
 

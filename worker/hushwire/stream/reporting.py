@@ -27,7 +27,7 @@ class Reporter:
         self._throttle = Throttle()
 
     def count(self, records: Records, decoded: Decoded, judged: Judged) -> None:
-        metrics, faults = self._metrics, decoded.faults | judged.faults
+        metrics, faults = self._metrics, judged.faults
         for verdicts in judged.verdicts:
             metrics.judged(verdicts)
         metrics.add(catalogue.COMMENTS, len(faults), "dead_letter")
@@ -38,7 +38,7 @@ class Reporter:
         stamps = records.timestamps
         metrics.observe(catalogue.AGE, np.maximum(time.time() - stamps[stamps >= 0] / 1000, 0))
 
-        scored = len(decoded.texts) - len(judged.faults)
+        scored = sum(map(len, judged.verdicts))
         self._scored_any |= scored > 0
         self._window.update(scored=scored, dead=len(faults), skipped=decoded.skipped)
         details: dict[str, object] = {}

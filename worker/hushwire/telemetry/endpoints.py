@@ -4,26 +4,20 @@ import errno
 import logging
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
-from typing import NamedTuple
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 
 from hushwire.errors import HushwireError
-from hushwire.telemetry.health import Status
-from hushwire.telemetry.metrics import Snapshot, SnapshotCollector
+from hushwire.telemetry.health import Health
+from hushwire.telemetry.metrics import Metrics
 from hushwire.telemetry.settings import MetricsSettings
 
 log = logging.getLogger(__name__)
-
-
-class Answer(NamedTuple):
-    status: int
-    body: bytes
-    content_type: str = "text/plain; charset=utf-8"
+_TEXT = "text/plain; charset=utf-8"
 
 
 class Endpoints:
@@ -31,22 +25,23 @@ class Endpoints:
 
     PATHS = ("/metrics", "/healthz", "/readyz")
 
-    def __init__(self, snapshot: Callable[[], Snapshot], status: Status) -> None:
-        self._status = status
+    def __init__(self, metrics: Metrics, health: Health) -> None:
+        self._health = health
         self._registry = CollectorRegistry()
-        self._registry.register(SnapshotCollector(snapshot))
+        self._registry.register(metrics)
         ProcessCollector(registry=self._registry)
 
-    def answer(self, path: str) -> Answer:
+    def answer(self, path: str) -> tuple[int, bytes, str]:
+        """The status, the body and its type."""
         match path:
             case "/metrics":
-                text_format = "text/plain; version=0.0.4; charset=utf-8"
-                return Answer(200, generate_latest(self._registry), text_format)
+                page = generate_latest(self._registry)
+                return 200, page, "text/plain; version=0.0.4; charset=utf-8"
             case "/healthz":
-                return Answer(200, b"ok\n") if self._status.live else Answer(503, b"stuck\n")
+                return (200, b"ok\n", _TEXT) if self._health.live else (503, b"stuck\n", _TEXT)
             case "/readyz":
-                return Answer(200, b"ok\n") if self._status.ready else Answer(503, b"not ready\n")
-        return Answer(404, f"Try {', '.join(self.PATHS)}\n".encode())
+                return (200, b"ok\n", _TEXT) if self._health.ready else (503, b"not ready\n", _TEXT)
+        return 404, f"Try {', '.join(self.PATHS)}\n".encode(), _TEXT
 
 
 @contextmanager
@@ -57,13 +52,13 @@ def serve_endpoints(endpoints: Endpoints, settings: MetricsSettings) -> Iterator
         timeout = 10
 
         def do_GET(self) -> None:
-            answer = endpoints.answer(self.path.partition("?")[0])
+            status, body, media_type = endpoints.answer(self.path.partition("?")[0])
             with suppress(ConnectionError):
-                self.send_response(answer.status)
-                self.send_header("Content-Type", answer.content_type)
-                self.send_header("Content-Length", str(len(answer.body)))
+                self.send_response(status)
+                self.send_header("Content-Type", media_type)
+                self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
-                self.wfile.write(answer.body)
+                self.wfile.write(body)
 
         def log_message(self, format: str, *args: object) -> None:
             """Probes and scrapes would drown the log."""

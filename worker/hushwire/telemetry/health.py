@@ -1,15 +1,6 @@
 """What /healthz and /readyz answer."""
 
 import time
-from typing import Protocol
-
-
-class Status(Protocol):
-    @property
-    def live(self) -> bool: ...
-
-    @property
-    def ready(self) -> bool: ...
 
 
 class Health:
@@ -21,8 +12,8 @@ class Health:
         self.beat()
 
     def beat(self) -> None:
-        self._last_beat = time.monotonic()
+        self.last_beat = time.monotonic()
 
     @property
     def live(self) -> bool:
-        return time.monotonic() - self._last_beat < self._stuck_seconds
+        return time.monotonic() - self.last_beat < self._stuck_seconds

@@ -1,8 +1,9 @@
-"""Counts, updated once a batch, and the collector that shows them to Prometheus."""
+"""Counts that are updated once a batch, and shown to Prometheus."""
 
+import operator
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, get_args
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,20 +11,17 @@ from prometheus_client import core
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from hushwire.scoring.verdicts import ACTIONS
+from hushwire.scoring.moderator import Moderator
+from hushwire.scoring.verdicts import ACTIONS, Verdicts
 from hushwire.telemetry import catalogue
 from hushwire.telemetry.catalogue import CATALOGUE, Metric
-
-if TYPE_CHECKING:
-    from hushwire.scoring.moderator import Moderator
-    from hushwire.scoring.verdicts import Verdicts
 
 Labels = tuple[str, ...]
 # By metric and labels: a number, or for a histogram the count of each bucket and then the sum.
 Snapshot = dict[tuple[str, Labels], Any]
 
 
-class Metrics:
+class Metrics(Collector):
     """The metrics of one process. Safe across threads."""
 
     def __init__(self) -> None:
@@ -62,7 +60,7 @@ class Metrics:
         below = ordered.searchsorted(np.array(metric.buckets, values.dtype), side="right")
         self.add(metric, np.array([*below.tolist(), len(values), float(ordered.sum())]), *labels)
 
-    def serving(self, moderator: "Moderator") -> None:
+    def serving(self, moderator: Moderator) -> None:
         """Name the model. Call it again whenever the model or the policy is swapped."""
         names = (moderator.model, moderator.policy.digest, str(moderator.device))
         self.replace(catalogue.MODEL, {names: 1})
@@ -70,7 +68,7 @@ class Metrics:
             for action in ACTIONS[1:]:
                 self.add(catalogue.FLAGS, 0, label, action)
 
-    def judged(self, verdicts: "Verdicts") -> None:
+    def judged(self, verdicts: Verdicts) -> None:
         labels = list(verdicts.scores)
         for index, count in enumerate(np.bincount(verdicts.actions).tolist()):
             self.add(catalogue.COMMENTS, count, ACTIONS[index])
@@ -93,16 +91,24 @@ class Metrics:
         with self._lock:
             return dict(self._series)
 
+    def restore(self, snapshot: Snapshot) -> None:
+        with self._lock:
+            self._series = snapshot
+
+    def collect(self) -> Iterator[core.Metric]:
+        series = sorted(self.snapshot().items())
+        for metric in CATALOGUE.values():
+            own = [(labels, value) for (name, labels), value in series if name == metric.name]
+            yield _family(metric, own)
+
 
 def merge(snapshots: Iterable[Snapshot]) -> Snapshot:
     """Counts add up across processes. Where two report one gauge, the larger is shown."""
     merged: Snapshot = {}
     for snapshot in snapshots:
         for key, value in snapshot.items():
-            if _accumulates(key[0]):
-                merged[key] = merged.get(key, 0) + value
-            else:
-                merged[key] = max(merged[key], value) if key in merged else value
+            combine = operator.add if _accumulates(key[0]) else max
+            merged[key] = combine(merged[key], value) if key in merged else value
     return merged
 
 
@@ -113,17 +119,6 @@ def counts_only(snapshot: Snapshot) -> Snapshot:
 
 def _accumulates(name: str) -> bool:
     return CATALOGUE[name].kind in ("counter", "histogram")
-
-
-class SnapshotCollector(Collector):
-    def __init__(self, snapshot: Callable[[], Snapshot]) -> None:
-        self._snapshot = snapshot
-
-    def collect(self) -> Iterator[core.Metric]:
-        series = sorted(self._snapshot().items())
-        for metric in CATALOGUE.values():
-            own = [(labels, value) for (name, labels), value in series if name == metric.name]
-            yield _family(metric, own)
 
 
 def _family(metric: Metric, series: list[tuple[Labels, Any]]) -> core.Metric:

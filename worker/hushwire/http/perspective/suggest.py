@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from hushwire.errors import HushwireError
-from hushwire.http.gate import Places
+from hushwire.http.gate import Slots
 from hushwire.http.keys import Caller
 from hushwire.http.perspective.attributes import resolve
 from hushwire.http.perspective.messages import SuggestCommentScoreRequest
@@ -27,7 +27,7 @@ class Suggestions:
         self._writer = FeedbackWriter(settings) if settings.feedback.topic else None
         self._threads = ThreadPoolExecutor(_WRITERS, "feedback")
         # While Kafka is away, waiting decisions must not fill the queue that comments need.
-        self._places = Places(max(settings.http.max_queue // 8, 1))
+        self._slots = Slots(max(settings.http.max_queue // 8, 1))
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
@@ -50,7 +50,7 @@ class Suggestions:
         if not caller.gives_feedback:
             return reply | {"message": "Nothing was stored: the key is not in http.feedback_keys."}
         try:
-            with self._places:
+            with self._slots:
                 await asyncio.wrap_future(self._threads.submit(self._writer.write, decision))
         except HushwireError as error:
             log.error("feedback was not stored", extra={"cause": str(error)})
