@@ -47,7 +47,8 @@ def self_signed(path, password=None):
 
 def token():
     """An unsigned JWT, which the broker's built-in validator accepts."""
-    parts = [{"alg": "none"}, {"sub": "worker", "iat": time.time(), "exp": time.time() + 600}]
+    issued = time.time() - 5  # The validator allows no skew between our clock and its own.
+    parts = [{"alg": "none"}, {"sub": "worker", "iat": issued, "exp": issued + 600}]
     encoded = [base64.urlsafe_b64encode(json.dumps(part).encode()).rstrip(b"=") for part in parts]
     return b".".join([*encoded, b""]).decode()
 
