@@ -24,7 +24,7 @@ from hushwire import Moderator
 from hushwire.bundle import pointer
 from hushwire.bundle.bundle import SHIPPED
 from hushwire_export.quality.tables import markdown_table
-from hushwire_trainer.data.dataset import text_key
+from hushwire_trainer.data.examples import text_key
 from hushwire_trainer.retraining.retrain import Status
 
 MESSAGES, MOST_SECONDS, MOST_LOSS = 2000, 120, 0.003

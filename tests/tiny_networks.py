@@ -7,6 +7,7 @@ from tempfile import mkdtemp
 import numpy as np
 
 from hushwire.members import vectors
+from hushwire.members.chunks import pad
 from hushwire.parts import PartStore
 from hushwire.text.batch import Batch
 from hushwire.text.tokens import Tokens
@@ -68,3 +69,14 @@ def exported(encoder, temporary):
     part = save_network(model, run, "net", settings=settings, **uses)
     store = TinyStore(run, {"net": part})
     return store, TinyStore(bundle, {"net": convert(part, store, bundle)})
+
+
+def margins(model, tokens, table):
+    """Log-odds, by the quick path that training takes."""
+    import tensorflow as tf
+
+    from hushwire_trainer.members.keras.fit import apply, distinct_vectors
+
+    ids, lengths = pad(tokens)
+    inputs = map(tf.constant, [*distinct_vectors(ids, table), lengths])
+    return np.asarray(apply(model, *inputs, training=False))

@@ -4,7 +4,6 @@ import hashlib
 import shutil
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from hushwire.bundle.manifest import (
     ProbeScores,
     readers_of,
 )
+from hushwire.drafts import draft_of
 from hushwire.errors import HushwireError
 from hushwire.members.calibration import Calibration, Calibrator
 from hushwire.parts import Part, PartStore, needed
@@ -55,8 +55,7 @@ def export(run_folder: Path, out: Path) -> Manifest:
             f"{out} exists, and a bundle is never changed. Give --out a new folder."
         )
     out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
-        draft = Path(scratch) / "bundle"
+    with draft_of(out) as draft:
         draft.mkdir()
         served = _convert(run, PartStore(run_folder, run.parts), draft, held_out)
         if run.adaptation:
@@ -68,7 +67,6 @@ def export(run_folder: Path, out: Path) -> Manifest:
         manifest = _describe(run, served, tuning)
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", "utf-8")
         write_card(draft, run, reporting)
-        draft.rename(out)
     return manifest
 
 

@@ -5,8 +5,7 @@ import pytest
 from hushwire_export.network import original
 from hushwire_trainer.members.keras.architectures import ENCODERS
 from hushwire_trainer.members.keras.files import load_network
-from hushwire_trainer.members.keras.fit import margins
-from tests.tiny_networks import TABLE, WINDOW, batch_of, exported, random_rows, tokens_of
+from tests.tiny_networks import TABLE, WINDOW, batch_of, exported, margins, random_rows, tokens_of
 
 ROWS = random_rows([3, 0, 1, 2, WINDOW, 9, WINDOW + 1, 5 * WINDOW])
 GPU_NODES = {

@@ -32,7 +32,9 @@ def parquet(columns):
 
 
 def texts_of(path, **options):
-    with open_table(path, ReadOptions.from_flags(**options)) as table:
+    with open_table(
+        path, ReadOptions.from_flags(*map(options.get, ReadOptions.model_fields))
+    ) as table:
         column = table.text_column()
         return [text for batch in table for text in batch.texts(column)]
 

@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 
 from hushwire.bundle.migration import migrate_parts
+from hushwire.drafts import draft_of
 from hushwire.errors import HushwireError
 from hushwire.parts import Part, needed
 from hushwire.schema import Schema
@@ -56,6 +57,5 @@ class Checkpoints:
         saved = _Checkpoint(
             fingerprint=self._fingerprints[step], parts={name: parts[name] for name in names}
         )
-        draft = self._folder / f"{step}.draft"
-        draft.write_text(saved.model_dump_json(), "utf-8")
-        draft.replace(self._folder / f"{step}.json")
+        with draft_of(self._folder / f"{step}.json") as draft:
+            draft.write_text(saved.model_dump_json(), "utf-8")

@@ -40,7 +40,6 @@ def test_gzip_and_the_largest_file_of_a_zip_are_read(tmp_path):
 
 def test_only_what_is_asked_for_is_kept(tmp_path):
     assert read(tmp_path, GLOVE, wanted={"café", "absent"}) == (["café"], [[7, 8, -9]])
-    assert read(tmp_path, GLOVE + b"never read", limit=1) == (["the"], [[1, 2, 3]])
     assert read(tmp_path, GLOVE, wanted=set()) == ([], [])
 
 

@@ -5,9 +5,9 @@ import tensorflow as tf
 from hushwire.errors import HushwireError
 from hushwire.members.chunks import pad
 from hushwire_trainer.members.keras.architectures import ENCODERS, build_network
-from hushwire_trainer.members.keras.fit import apply, fit_network, margins
+from hushwire_trainer.members.keras.fit import apply, fit_network
 from hushwire_trainer.recipe import PAPER_ENCODERS, NetworkSettings
-from tests.tiny_networks import TABLE, random_network, random_rows, tokens_of
+from tests.tiny_networks import TABLE, margins, random_network, random_rows, tokens_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Layer .* with a mask attached")
 

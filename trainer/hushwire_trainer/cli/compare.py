@@ -44,9 +44,7 @@ def command(
             out=out,
             label=label,
             where=pairs(where, "--where"),
-            options=ReadOptions(
-                format=format, separator=separator, encoding=encoding, text_column=text_column
-            ),
+            options=ReadOptions.from_flags(format, separator, encoding, text_column),
             vectors=vector_paths(vectors),
             models=[glob.strip() for globs in models or [] for glob in globs.split(",")],
             folds=folds,

@@ -3,15 +3,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from hushwire.cli._options import (
-    ConfigOption,
-    DeviceOption,
-    EncodingOption,
-    FormatOption,
-    PresetOption,
-    SeparatorOption,
-    TextColumnOption,
-)
+from hushwire.cli import _options as shared
 
 
 def _share(value: float | None) -> float | None:
@@ -36,13 +28,13 @@ def command(
     label_column: Annotated[
         str | None, Option(metavar="NAME", help="The main label's column, if not named after it.")
     ] = None,
-    config: ConfigOption = None,
-    preset: PresetOption = None,
-    device: DeviceOption = None,
-    text_column: TextColumnOption = None,
-    format: FormatOption = None,
-    separator: SeparatorOption = None,
-    encoding: EncodingOption = None,
+    config: shared.ConfigOption = None,
+    preset: shared.PresetOption = None,
+    device: shared.DeviceOption = None,
+    text_column: shared.TextColumnOption = None,
+    format: shared.FormatOption = None,
+    separator: shared.SeparatorOption = None,
+    encoding: shared.EncodingOption = None,
 ) -> None:
     """Measure a bundle on labelled comments, and choose thresholds."""
     from hushwire import Moderator
@@ -59,8 +51,6 @@ def command(
         files,
         moderator.labels,
         columns={moderator.labels[0]: label_column} if label_column else None,
-        options=ReadOptions.from_flags(
-            format=format, separator=separator, encoding=encoding, text_column=text_column
-        ),
+        options=ReadOptions.from_flags(format, separator, encoding, text_column),
     )
     print(*evaluate(moderator, corpus, abuse_rate, precision, review_budget), sep="\n\n")

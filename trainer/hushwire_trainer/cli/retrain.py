@@ -3,14 +3,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from hushwire.cli._options import (
-    ConfigOption,
-    EncodingOption,
-    FormatOption,
-    PresetOption,
-    SeparatorOption,
-    TextColumnOption,
-)
+from hushwire.cli import _options as shared
 from hushwire_trainer.cli._options import DataOption, VectorsOption, vector_paths
 
 
@@ -36,18 +29,18 @@ def command(
     ] = None,
     data: DataOption = None,
     vectors: VectorsOption = None,
-    config: ConfigOption = None,
-    preset: PresetOption = None,
+    config: shared.ConfigOption = None,
+    preset: shared.PresetOption = None,
     label_column: Annotated[
         str | None, Option(metavar="NAME", help="The main label's column, if not named after it.")
     ] = None,
     id_column: Annotated[
         str | None, Option(metavar="NAME", help="The column of comment ids, if it is not id.")
     ] = None,
-    text_column: TextColumnOption = None,
-    format: FormatOption = None,
-    separator: SeparatorOption = None,
-    encoding: EncodingOption = None,
+    text_column: shared.TextColumnOption = None,
+    format: shared.FormatOption = None,
+    separator: shared.SeparatorOption = None,
+    encoding: shared.EncodingOption = None,
 ) -> None:
     """Learn from labelled files and the feedback topic, and compare with the current bundle.
 
@@ -61,9 +54,7 @@ def command(
 
     if recipe is None and (data or vectors):
         raise BadParameter("--data and --vectors go with --recipe")
-    options = ReadOptions.from_flags(
-        format=format, separator=separator, encoding=encoding, text_column=text_column
-    )
+    options = ReadOptions.from_flags(format, separator, encoding, text_column)
     request = Request(
         files or [],
         test,

@@ -1,7 +1,6 @@
 """Joins a recipe's corpora into the rows that train and the rows that are held out."""
 
 import json
-import unicodedata
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from hushwire.errors import HushwireError
 from hushwire.files.table import open_table
 from hushwire_export.run import HeldOut
 from hushwire_trainer.data.corpora import Corpus, read_corpus
-from hushwire_trainer.data.examples import Examples, weights_for_rate
+from hushwire_trainer.data.examples import Examples, text_key, weights_for_rate
 from hushwire_trainer.recipe import CorpusRecipe, Recipe
 
 _FEWEST_POSITIVES = 5
@@ -54,11 +53,6 @@ class _Rows:
         kept.natural_weight = kept.natural_weight or row.natural_weight
         # By hash, so that a text keeps its side when corpora grow.
         kept.held_out |= zlib.crc32(key.encode("utf-8", "surrogatepass"), seed) < hold_out * 2**32
-
-
-def text_key(text: str) -> str:
-    """Equal for texts that differ only in letter case, spacing and how accents are encoded."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def assemble(recipe: Recipe, leave_out: Iterable[str] = ()) -> Dataset:

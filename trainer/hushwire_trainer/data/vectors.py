@@ -17,10 +17,8 @@ from hushwire.errors import HushwireError
 _CHUNK = 4096
 
 
-def read_vectors(
-    path: Path, wanted: Container[str] | None = None, limit: int | None = None
-) -> tuple[list[str], Floats]:
-    """The words and their vectors in file order: only `wanted` words, and at most `limit`.
+def read_vectors(path: Path, wanted: Container[str] | None = None) -> tuple[list[str], Floats]:
+    """The words and their vectors in file order, and only `wanted` words if those are given.
 
     The file is text, gzipped text, or the largest file of a zip. A repeated word keeps its first
     vector, and a word that is not UTF-8 is passed over.
@@ -29,7 +27,7 @@ def read_vectors(
     blocks = []
     with _open(path) as lines:
         width, entries = _entries(path, lines)
-        kept = islice(_select(entries, wanted), limit)
+        kept = _select(entries, wanted)
         while chunk := list(islice(kept, _CHUNK)):
             words += [word for _, word, _ in chunk]
             blocks.append(_parse(path, chunk))

@@ -19,8 +19,7 @@ from hushwire.stream.feedback import Decisions, read_feedback
 from hushwire.text.markup import visible
 from hushwire_export.quality.tables import abusive_and_clean
 from hushwire_trainer.data.corpora import clean_id, corpus_files, read_corpus
-from hushwire_trainer.data.dataset import text_key
-from hushwire_trainer.data.examples import Examples
+from hushwire_trainer.data.examples import Examples, text_key
 
 _FEWEST_TEST_ROWS = 30
 """Of each class. With fewer, even a ruined model is within the noise."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hushwire.arrays import Bools, Indices
+from hushwire_trainer.data.examples import text_key
 
 CALIBRATION_SHARE = 10
 """One in this many of a fold's training rows is kept from the model, to calibrate it."""
@@ -22,8 +23,7 @@ class Fold:
 def group_copies(texts: Sequence[str]) -> Indices:
     """A number for each comment, the same for those that differ only in case and white space."""
     numbers: dict[str, int] = {}
-    keys = (" ".join(text.casefold().split()) for text in texts)
-    return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int64)
+    return np.array([numbers.setdefault(text_key(text), len(numbers)) for text in texts], np.int64)
 
 
 def distinct_classes(groups: Indices, positive: Bools) -> tuple[Indices, Indices, Bools]:

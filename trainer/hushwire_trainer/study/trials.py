@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from hushwire.arrays import Floats, Indices
+from hushwire.drafts import draft_of
 from hushwire.parts import Part, PartStore
 from hushwire.text.batch import Batch
 from hushwire_trainer.data.examples import Examples
@@ -35,13 +36,10 @@ class Trial:
     """The share of the test rows' words that have a vector; NaN for a classical model."""
 
     def save(self, path: Path) -> None:
-        """A kill leaves the whole file or none."""
-        partial = path.with_suffix(f".{os.getpid()}.partial")
-        with partial.open("wb") as file:
+        with draft_of(path) as draft, draft.open("wb") as file:
             np.savez(file, **asdict(self))
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
 
     @classmethod
     def load(cls, path: Path) -> "Trial":

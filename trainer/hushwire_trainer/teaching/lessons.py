@@ -7,8 +7,7 @@ import numpy as np
 from hushwire.arrays import Floats
 from hushwire.bundle.manifest import TrainingSource
 from hushwire_trainer.data.corpora import read_corpus
-from hushwire_trainer.data.dataset import text_key
-from hushwire_trainer.data.examples import Examples
+from hushwire_trainer.data.examples import Examples, text_key
 from hushwire_trainer.recipe import Lessons
 
 

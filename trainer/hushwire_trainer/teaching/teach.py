@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from hushwire import Moderator
+from hushwire.drafts import draft_of
 from hushwire_export.quality.identities import TERM
 from hushwire_trainer.data.dataset import Dataset, assemble
 from hushwire_trainer.data.usage import WORD
@@ -60,8 +61,5 @@ def teach(recipe: Recipe) -> None:
 
 
 def _write(path: Path, rows: Iterable[Sequence[object]], separator: str) -> None:
-    """Whole or not at all."""
-    draft = path.with_suffix(".draft")
-    with draft.open("w", encoding="utf-8", newline="") as file:
+    with draft_of(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=separator).writerows(rows)
-    draft.replace(path)

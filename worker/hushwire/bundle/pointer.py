@@ -6,8 +6,8 @@ so the volume may be mounted anywhere.
 
 import os
 from pathlib import Path
-from uuid import uuid4
 
+from hushwire.drafts import draft_of
 from hushwire.errors import HushwireError
 
 _HEADER = "# Hushwire bundles. The last is the current one."
@@ -37,6 +37,5 @@ def write(pointer: Path, bundles: list[Path]) -> None:
     pointer.parent.mkdir(parents=True, exist_ok=True)
     home = pointer.parent.resolve()
     names = [Path(os.path.relpath(bundle.resolve(), home)).as_posix() for bundle in bundles]
-    draft = pointer.with_name(f".{pointer.name}.{uuid4().hex}")
-    draft.write_text("\n".join([_HEADER, *names, ""]), "utf-8")
-    draft.replace(pointer)
+    with draft_of(pointer) as draft:
+        draft.write_text("\n".join([_HEADER, *names, ""]), "utf-8")

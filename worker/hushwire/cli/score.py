@@ -3,16 +3,7 @@ from typing import Annotated
 
 import typer
 
-from hushwire.cli._options import (
-    BundleOption,
-    ConfigOption,
-    DeviceOption,
-    EncodingOption,
-    FormatOption,
-    PresetOption,
-    SeparatorOption,
-    TextColumnOption,
-)
+from hushwire.cli import _options as shared
 from hushwire.cli._startup import loading_for_good
 from hushwire.errors import HushwireError
 
@@ -39,14 +30,14 @@ def command(
             help="Write the rows, with their scores, to a .csv, .tsv, .jsonl or .parquet file.",
         ),
     ] = None,
-    text_column: TextColumnOption = None,
-    format: FormatOption = None,
-    separator: SeparatorOption = None,
-    encoding: EncodingOption = None,
-    config: ConfigOption = None,
-    bundle: BundleOption = None,
-    preset: PresetOption = None,
-    device: DeviceOption = None,
+    text_column: shared.TextColumnOption = None,
+    format: shared.FormatOption = None,
+    separator: shared.SeparatorOption = None,
+    encoding: shared.EncodingOption = None,
+    config: shared.ConfigOption = None,
+    bundle: shared.BundleOption = None,
+    preset: shared.PresetOption = None,
+    device: shared.DeviceOption = None,
 ) -> None:
     """Score comments, and print one JSON line for each."""
     if (file is None) == (not text):
@@ -60,9 +51,7 @@ def command(
         from hushwire.scoring.moderator import Moderator
         from hushwire.settings import load_settings
 
-    options = ReadOptions.from_flags(
-        format=format, separator=separator, encoding=encoding, text_column=text_column
-    )
+    options = ReadOptions.from_flags(format, separator, encoding, text_column)
     settings = load_settings(config, model={"bundle": bundle, "preset": preset, "device": device})
 
     @loading_for_good()

@@ -33,9 +33,12 @@ class ReadOptions(Schema):
     text_column: str | None = None
 
     @classmethod
-    def from_flags(cls, **flags: str | None) -> Self:
+    def from_flags(
+        cls, format: str | None, separator: str | None, encoding: str | None, column: str | None
+    ) -> Self:
+        flags = {"format": format, "separator": separator, "encoding": encoding}
         try:
-            return cls.model_validate(flags)
+            return cls.model_validate(flags | {"text_column": column})
         except ValidationError as error:
             raise HushwireError(f"--{explain(error)}.") from None
 

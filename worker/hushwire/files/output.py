@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -17,6 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from hushwire.drafts import draft_of
 from hushwire.errors import HushwireError
 from hushwire.files.delimited import DelimitedReader
 from hushwire.files.jsonl import JsonBatch, quote_non_finite
@@ -59,16 +59,14 @@ def _whole_or_absent(path: Path) -> Iterator[IO[bytes]]:
     target = path.resolve()
     if target.is_dir():
         raise HushwireError(f"cannot write {path}: it is a folder.")
-    try:
-        scratch = tempfile.TemporaryDirectory(".partial", ".", target.parent)
-    except OSError as error:
-        raise HushwireError(f"cannot write {path}: {error.strerror}.") from None
-    with scratch as folder:
-        with (draft := Path(folder, target.name)).open("wb") as file:
-            yield file
+    with ExitStack() as stack:
+        try:
+            draft = stack.enter_context(draft_of(target))
+        except OSError as error:
+            raise HushwireError(f"cannot write {path}: {error.strerror}.") from None
+        yield stack.enter_context(draft.open("wb"))
         if target.exists():
             shutil.copymode(target, draft)
-        draft.replace(target)
 
 
 def _free_prefix(table: Table) -> str:

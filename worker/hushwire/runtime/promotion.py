@@ -2,10 +2,10 @@
 
 import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from hushwire.bundle import pointer as pointers
 from hushwire.bundle.bundle import SHIPPED, Bundle, read_manifest
+from hushwire.drafts import draft_of
 from hushwire.errors import HushwireError
 from hushwire.runtime.loading import load
 from hushwire.scoring.probes import checked_pipeline
@@ -47,13 +47,12 @@ def _copy_shipped(home: Path) -> Path:
     manifest = read_manifest(SHIPPED)
     copy = home / f"{manifest.name}-{manifest.version}"
     home.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=home) as drafts:
-        draft = shutil.copytree(SHIPPED, Path(drafts) / "bundle")
-        try:
-            draft.rename(copy)
-        except OSError:
-            if not copy.is_dir():  # Otherwise another replica got there first.
-                raise
+    try:
+        with draft_of(copy) as draft:
+            shutil.copytree(SHIPPED, draft)
+    except OSError:
+        if not copy.is_dir():  # Otherwise another replica got there first.
+            raise
     return copy
 
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from hushwire.arrays import Floats, Ids, Indices
 from hushwire.errors import HushwireError
-from hushwire.members.chunks import in_chunks, pad
+from hushwire.members.chunks import pad
 from hushwire.members.vectors import VectorTable
 from hushwire.text.tokens import PADDING, Tokens
 from hushwire_export.keras_layout import no_mask_warning, split
@@ -19,7 +19,6 @@ from hushwire_trainer.recipe import NetworkSettings
 
 POOL = 16
 """Batches whose rows are sorted by length together. More would pad less, but shuffle less."""
-CHUNK_WORDS = 8192
 
 
 def fit_network(
@@ -53,7 +52,7 @@ def fit_network(
         loss = 0.0
         for rows in _batches(tokens.lengths, settings.batch_size, random):
             ids, lengths = pad(tokens.take(rows))
-            vectors, words = _distinct(ids, table)
+            vectors, words = distinct_vectors(ids, table)
             if rate := settings.vector_dropout:
                 vectors *= (random.random(vectors.shape, np.float32) >= rate) / np.float32(1 - rate)
             loss += float(step(vectors, words, lengths, targets[rows], known[rows])) * len(rows)
@@ -69,16 +68,6 @@ def fit_network(
     return model
 
 
-def margins(model: keras.Model, tokens: Tokens, table: VectorTable) -> Floats:
-    """Log-odds, with a row for each row of `tokens` and a column per label."""
-
-    def forward(ids: Ids, lengths: Ids) -> Floats:
-        vectors, words = map(tf.constant, _distinct(ids, table))
-        return np.asarray(apply(model, vectors, words, tf.constant(lengths), training=False))
-
-    return in_chunks(forward, tokens, model.output.shape[1], CHUNK_WORDS)
-
-
 @no_mask_warning()
 def apply(
     model: keras.Model, vectors: Tensor, words: Tensor, lengths: Tensor, training: bool
@@ -92,7 +81,7 @@ def apply(
     return head([features, mask][: len(head.inputs)], training=training)
 
 
-def _distinct(ids: Ids, table: VectorTable) -> tuple[Floats, Ids]:
+def distinct_vectors(ids: Ids, table: VectorTable) -> tuple[Floats, Ids]:
     """The vectors of the distinct ids, `PADDING` first, and the ids as indices into them."""
     distinct, words = np.unique(np.append(ids, np.int32(PADDING)), return_inverse=True)
     return table.rows(distinct), words[:-1].reshape(ids.shape).astype(np.int32)
