@@ -168,7 +168,7 @@ class Rig:
         return InThread(Settings(**self.sections(**changes)), moderator or fast(), work)
 
     def drain(self, moderator=None, worker=None, **changes):
-        """PartitionSlice a worker until it has caught up, and return it."""
+        """Run a worker until it has caught up, and return it."""
         running = self.worker(moderator, worker={"until_idle": 0} | (worker or {}), **changes)
         running.worker.run()
         return running

@@ -1,4 +1,4 @@
-"""Records records, kept as a buffer and a table of positions in it, not as an object each."""
+"""Polled records, kept as a buffer and a table of positions in it, not as an object each."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
