@@ -149,7 +149,9 @@ class LocalBroker:
     def _format(self, folder: Path, classpath: str) -> None:
         lines = (f"{key}={value}\n".replace("\\", r"\\") for key, value in self._properties.items())
         (folder / "server.properties").write_text("".join(lines))
-        cluster = urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        # Nodes that name the same voters are one cluster.
+        voters = uuid.uuid5(uuid.NAMESPACE_URL, str(self._properties["controller.quorum.voters"]))
+        cluster = urlsafe_b64encode(voters.bytes).decode().rstrip("=")
         arguments = ["format", "--config=server.properties", f"--cluster-id={cluster}"]
         for name, password in self._scram_users.items():
             for bits in (256, 512):
@@ -172,14 +174,17 @@ class LocalBroker:
 
 
 def _configure(address: str, overrides: Mapping[str, object]) -> dict[str, object]:
-    controller = f"{HOST}:{free_port()}"
+    voters = str(overrides.get("controller.quorum.voters", f"1@{HOST}:{free_port()}"))
+    controller = dict(voter.split("@") for voter in voters.split(","))[
+        str(overrides.get("node.id", 1))
+    ]
     listeners = str(overrides.get("listeners", f"PLAINTEXT://{address}"))
-    for listener in listeners.split(","):
+    for listener in [*listeners.split(","), f"CONTROLLER://{controller}"]:
         if not re.search(r"://(127\.0\.0\.1|localhost|\[::1\]):", listener):
             raise HushwireError(f"the local Kafka listens on loopback only, not on {listener}.")
     return {
         **_PROPERTIES,
-        "controller.quorum.voters": f"1@{controller}",
+        "controller.quorum.voters": voters,
         **overrides,
         "listeners": f"{listeners},CONTROLLER://{controller}",
     }

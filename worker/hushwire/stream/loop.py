@@ -18,6 +18,7 @@ from hushwire.runtime.process import Process
 from hushwire.settings.stream import InputSettings
 from hushwire.stream.delivery import Delivery
 from hushwire.stream.pacing import BatchSize
+from hushwire.stream.reporting import report_progress
 from hushwire.stream.topics import MissingInputError, check_inputs, place_group
 from hushwire.telemetry import catalogue
 from hushwire.telemetry.logs import describe
@@ -120,11 +121,13 @@ class Loop:
             if gained:
                 self._work.gained(gained)
             if records:
-                self._report(reader)  # If publishing stalls, this batch shows as lag.
+                report_progress(
+                    reader, self._metrics
+                )  # If publishing stalls, this batch shows as lag.
                 self._handle(records, delivery, topics)
             else:
                 delivery.finish([])  # Transaction markers and retention move offsets too.
-            self._report(reader)
+            report_progress(reader, self._metrics)
             caught_up = reader.caught_up()
             if records or caught_up:
                 self._failures = 0
@@ -147,14 +150,6 @@ class Loop:
     def _connected(self, connected: bool) -> None:
         self._health.ready = connected
         self._metrics.set(catalogue.DISCONNECTED, int(not connected))
-
-    def _report(self, reader: GroupReader) -> None:
-        lag = {(topic, str(number)): behind for (topic, number), behind in reader.lag().items()}
-        self._metrics.replace(catalogue.LAG, lag)
-        for (topic, number), count in reader.take_deleted():
-            self._metrics.add(catalogue.LOST, count)
-            details = {"topic": topic, "partition": number, "count": count}
-            log.error("retention deleted records before they were moderated", extra=details)
 
     def _recover(self, error: Exception) -> None:
         if isinstance(error, RequestError) and error.misconfigured:

@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 
+from hushwire.kafka.reader import GroupReader
 from hushwire.kafka.records import Records
 from hushwire.stream.decoding import Decoded, field_names
 from hushwire.stream.judging import Judged
@@ -17,6 +18,15 @@ log = logging.getLogger(__name__)
 
 _ENOUGH_RECORDS = 10
 _NEARLY_ALL = 0.9
+
+
+def report_progress(reader: GroupReader, metrics: Metrics) -> None:
+    lag = {(topic, str(number)): behind for (topic, number), behind in reader.lag().items()}
+    metrics.replace(catalogue.LAG, lag)
+    for (topic, number), count in reader.take_deleted():
+        metrics.add(catalogue.LOST, count)
+        details = {"topic": topic, "partition": number, "count": count}
+        log.error("retention deleted records before they were moderated", extra=details)
 
 
 class Reporter:
