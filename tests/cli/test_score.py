@@ -9,6 +9,7 @@ from datetime import date
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 from typer import Typer
@@ -175,3 +176,24 @@ def test_a_terminal_gets_highlights_but_none_of_the_comments_own_escapes():
     assert "idiot\x1b[0m" in shown
     assert "[b]" in shown
     assert "\x1b[2J" not in shown
+
+
+@pytest.mark.parametrize("output", [None, "out.csv", "out.parquet"])
+def test_a_comment_over_the_limit_goes_to_review_unscored(tmp_path, output):
+    (tmp_path / "in.csv").write_text(f"text\n{'a ' * 600_000}\n{RUDE}\n", "utf-8")
+    with open_table("in.csv") as table:
+        score_table(Moderator.load(preset="fast"), table, tmp_path / (output or "out.jsonl"))
+    if output:
+        read = pq.read_table if output.endswith("parquet") else read_large_csv
+        over, usual = read(output).to_pylist()
+        assert (over["hushwire_reason"], over["hushwire_toxic"]) == ("unscored", None)
+        assert over["hushwire_action"] == "review" and usual["hushwire_toxic"] > 0.5
+    else:
+        lines = (tmp_path / "out.jsonl").read_bytes().splitlines()
+        over, usual = (json.loads(line)["hushwire"] for line in lines)
+        assert (over["action"], over["reason"], over["scores"]) == ("review", "unscored", {})
+        assert usual["scores"]["toxic"] > 0.5
+
+
+def read_large_csv(path):
+    return pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(block_size=4 << 20))

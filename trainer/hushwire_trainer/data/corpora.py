@@ -12,6 +12,7 @@ import numpy as np
 
 from hushwire.errors import HushwireError
 from hushwire.files.table import ReadOptions, Table, open_table
+from hushwire.scoring.moderator import oversized
 from hushwire_trainer.data.examples import Examples
 
 _COMMENTS, _VOTES = "_annotated_comments.", "_annotations."
@@ -100,6 +101,8 @@ def _read(path: Path, request: _Request) -> list[tuple[str, list[float], list[st
                 text = text.replace("`", '"')
             if not text.strip():
                 dropped["without text"] += 1
+            elif oversized([text]):
+                dropped["over 1 MiB"] += 1
             elif all(map(isnan, targets)):
                 dropped["without a label"] += 1
             else:

@@ -41,11 +41,12 @@ class VerdictColumns:
             self._spans_as_json(),
             pc.if_else(verdicts.unreadable, ', "unreadable": true', ', "unreadable": false'),
         ]
-        before = ', "scores": {'
-        for label, scores in verdicts.scores.items():
-            parts += [f"{before}{json.dumps(label)}: ", _decimals(scores)]
-            before = ", "
-        return [*parts, "}}"]
+        scores: list[pa.Array | str] = []
+        for label, column in verdicts.scores.items():
+            scores += [f"{', ' * bool(scores)}{json.dumps(label)}: ", _decimals(column)]
+        if not verdicts.scored.all():
+            scores = [pc.binary_join_element_wise(*scores, "").fill_null("")]
+        return [*parts, ', "scores": {', *scores, "}}"]
 
     def as_columns(self, prefix: str, scores_as_text: bool) -> dict[str, pa.Array]:
         columns = {
@@ -56,7 +57,9 @@ class VerdictColumns:
         }
         for label, scores in self._verdicts.scores.items():
             name = f"{label}_score" if label in columns else label
-            columns[name] = _decimals(scores) if scores_as_text else pa.array(scores)
+            columns[name] = (
+                _decimals(scores) if scores_as_text else pa.array(scores, from_pandas=True)
+            )
         return {f"{prefix}_{name}": column for name, column in columns.items()}
 
     def _spans_as_json(self) -> pa.Array:
@@ -77,6 +80,8 @@ def _reason_and_labels(reason: str | None, labels: tuple[str, ...]) -> str:
 
 
 def _decimals(probabilities: Floats) -> pa.Array:
-    first, last = np.divmod(np.rint(probabilities * 1e6).astype(np.int32), 10_000)
+    """NaN becomes null."""
+    first, last = np.divmod(np.rint(np.fmax(probabilities, 0) * 1e6).astype(np.int32), 10_000)
     digits = np.column_stack([_FIRST_HALVES[first], _LAST_HALVES[last]]).tobytes()
-    return strings(digits, np.arange(0, len(digits) + 1, 8))
+    spelled, missing = strings(digits, np.arange(0, len(digits) + 1, 8)), np.isnan(probabilities)
+    return pc.if_else(missing, None, spelled) if missing.any() else spelled

@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
+from hushwire.http.refusals import RefusalError
 from hushwire.runtime.model import LiveModel
-from hushwire.scoring.moderator import Moderator
+from hushwire.scoring.moderator import Moderator, oversized
 from hushwire.telemetry.metrics import Metrics
 
 Record = dict[str, Any]
@@ -53,6 +54,8 @@ class Batcher:
         counted: bool = True,
     ) -> list[Record]:
         """A record for each text. Metrics, brake and shadow see only texts that are `counted`."""
+        if oversized(texts):
+            raise RefusalError(413, "A comment is over the limit of 1 MiB.", "COMMENT_TOO_LONG")
         loop = asyncio.get_running_loop()
         records: list[Record] = []
         for piece, cost in _pieces(texts):

@@ -82,7 +82,7 @@ class LiveModel:
         verdicts = (using or self.moderator).judge(texts, communities)
         model, drift = self._drift
         if drift and verdicts.model == model:
-            drift.observe(verdicts.scores.matrix[:, 0])
+            drift.observe(verdicts.scores.matrix[:, 0][verdicts.scored])
         self._shadow.offer(texts, communities, verdicts)
         if not len(stopped := self._brake.stopped(verdicts)):
             return verdicts

@@ -26,6 +26,9 @@ from hushwire.scoring.verdicts import REMOVE, REVIEW, Explanation, Scores, Verdi
 from hushwire.text.markup import visible, without_quotations
 from hushwire.text.readability import Readability
 
+MAX_TEXT_BYTES = 1 << 20
+"""Of one comment, in UTF-8."""
+
 
 class Moderator:
     """Scores comments and applies a policy. It never changes, so threads may share it."""
@@ -97,6 +100,11 @@ class Moderator:
 
     def score(self, texts: Iterable[str]) -> Scores:
         comments = _as_list(texts)
+        if rows := oversized(comments):
+            raise HushwireError(
+                f"comment {rows[0]} is over the limit of 1 MiB. `check_all` sends such a comment "
+                "to review unscored."
+            )
         seen, _ = self._seen(comments, self._rulebook.rules_for(None, len(comments)), False)
         matrix = self._pipeline.score(seen, self._cascade)
         index = getattr(texts, "index", None)
@@ -117,12 +125,14 @@ class Moderator:
         """`check_all` as arrays, for callers that need objects only for flagged comments."""
         comments = _as_list(texts)
         rules = self._rulebook.rules_for(communities, len(comments))
+        for row in (unscored := oversized(comments)):
+            comments[row] = ""
         verdicts = self._judge(comments, rules)
         # Whoever quotes abuse, perhaps to report it, is not removed for it.
         if self._markup and len(removed := np.flatnonzero(verdicts.actions == REMOVE)):
             own_words = [without_quotations(comments[row], self._markup) for row in removed]
             verdicts.actions[removed] = self._judge(own_words, rules[removed]).actions.clip(REVIEW)
-        return verdicts
+        return verdicts.leaving_unscored(unscored) if unscored else verdicts
 
     def _seen(self, texts: list[str], rules: Indices, blocking: bool) -> tuple[list[str], Matches]:
         """What the model reads, at the same offsets: no markup and no allowed phrases."""
@@ -178,6 +188,14 @@ class Moderator:
             if found:
                 spans[at] = merge([*spans[at], *(Span(start, end) for start, end, _ in found)])
         return list(zip(reasons, labels, spans, strict=True))
+
+
+def oversized(texts: Sequence[str]) -> list[int]:
+    """The rows of the comments that are over the limit."""
+    if max(map(len, texts), default=0) <= MAX_TEXT_BYTES // 4:
+        return []
+    heads = (text[: MAX_TEXT_BYTES + 1].encode("utf-8", "surrogatepass") for text in texts)
+    return [row for row, head in enumerate(heads) if len(head) > MAX_TEXT_BYTES]
 
 
 def _choose_ensemble(manifest: Manifest, settings: ModelSettings) -> tuple[str | None, Ensemble]:

@@ -1,7 +1,7 @@
 """What a Moderator answers: arrays for a batch, and objects for the comments that need them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +14,9 @@ from hushwire.scoring.cascade import Work
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+UNSCORED = "unscored"
+"""The reason of a comment that goes to review because the model never saw it."""
 
 __all__ = ["ACTIONS", "ALLOW", "REMOVE", "REVIEW", "Scores", "Span", "Verdict", "Verdicts"]
 
@@ -92,6 +95,22 @@ class Verdicts:
     def flagged(self) -> Bools:
         return np.asarray(self.actions != ALLOW)
 
+    @property
+    def scored(self) -> Bools:
+        """The others have NaN for every score."""
+        return np.asarray(~np.isnan(self.scores.matrix[:, 0]))
+
+    def leaving_unscored(self, rows: Sequence[int]) -> "Verdicts":
+        """Send these rows to review, whatever stood in for their text."""
+        self.scores.matrix[rows], self.actions[rows] = np.nan, REVIEW
+        self.crossed[rows] = self.unreadable[rows] = False
+
+        def explain(verdicts: Verdicts, asked: Indices) -> list[Explanation]:
+            pairs = zip(self.explain(verdicts, asked), self.scored[asked].tolist(), strict=True)
+            return [usual if scored else (UNSCORED, [], []) for usual, scored in pairs]
+
+        return replace(self, explain=explain)
+
     def select(self, rows: Indices, decimals: int | None = None) -> list[Verdict]:
         """These rows as objects. Reasons and spans are worked out only now."""
         actions = self.actions[rows]
@@ -108,6 +127,8 @@ class Verdicts:
         ):
             reason, labels, spans = next(explanations) if action else (None, [], [])
             by_label = dict(zip(names, row))  # noqa: B905 (the check would cost a fifth of this loop)
+            if reason == UNSCORED:
+                by_label = {}
             verdicts.append(Verdict(ACTIONS[action], reason, labels, by_label, spans, unreadable))
         return verdicts
 

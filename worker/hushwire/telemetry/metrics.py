@@ -57,8 +57,9 @@ class Metrics(Collector):
     def observe(self, metric: Metric, values: NDArray[Any], *labels: str) -> None:
         # Sorting and then cutting at the edges is quicker than finding each value's bucket.
         ordered = np.sort(values)
+        ordered = ordered[: ordered.searchsorted(ordered.dtype.type(np.inf))]  # No NaN.
         below = ordered.searchsorted(np.array(metric.buckets, values.dtype), side="right")
-        self.add(metric, np.array([*below.tolist(), len(values), float(ordered.sum())]), *labels)
+        self.add(metric, np.array([*below.tolist(), len(ordered), float(ordered.sum())]), *labels)
 
     def serving(self, moderator: Moderator) -> None:
         """Name the model. Call it again whenever the model or the policy is swapped."""
