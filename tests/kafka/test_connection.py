@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from kafka import KafkaAdminClient
 
-from hushwire.kafka import connection
+from hushwire.kafka import brokers
 from hushwire.kafka.admin import Admin
 from hushwire.kafka.errors import UnavailableError
 from hushwire.sandbox.broker import free_port
@@ -52,13 +52,13 @@ def test_no_class_or_function_of_the_library_is_replaced(broker):
 
 
 def test_only_our_own_clients_read_their_sockets_our_way(kafka, broker, monkeypatch):
-    readers, receive = set(), connection._receive
+    readers, receive = set(), brokers._receive
 
     def spied(sock):
         readers.add(threading.current_thread().name)
         return receive(sock)
 
-    monkeypatch.setattr(connection, "_receive", spied)
+    monkeypatch.setattr(brokers, "_receive", spied)
     with Admin(kafka) as ours:
         ours.topic_names()
         with closing(KafkaAdminClient(bootstrap_servers=broker.address, client_id="host")) as hosts:
@@ -91,5 +91,5 @@ def test_a_brokers_last_answer_is_read_before_its_disconnection():
     with ours, theirs:
         theirs.sendall(b"wrong password")
         theirs.close()
-        assert connection._receive(ours) == (b"wrong password", None)
-        assert "closed" in str(connection._receive(ours)[1])
+        assert brokers._receive(ours) == (b"wrong password", None)
+        assert "closed" in str(brokers._receive(ours)[1])

@@ -123,6 +123,15 @@ class Cluster:
         finally:
             process.resume()
 
+    def coordinator(self, name, kind="GROUP"):
+        """The node that coordinates a group or, for "TRANSACTION", a transactional id."""
+        with closing(KafkaAdminClient(bootstrap_servers=self.address)) as admin:
+            return admin._manager.run(admin._find_coordinator_id, name, kind)
+
+    def controller(self):
+        with closing(KafkaAdminClient(bootstrap_servers=self.address)) as admin:
+            return admin.describe_metadata_quorum()["topics"][0]["partitions"][0]["leader_id"]
+
     def heal(self):
         """Wait until every replica has caught up, so that the next fault loses no data."""
 

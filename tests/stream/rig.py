@@ -89,6 +89,12 @@ class Rig:
         with self.admin() as admin:
             admin.alter_configs([ConfigResource("topic", topic, configs)])
 
+    def config(self, topic):
+        """The settings that the topic was given."""
+        with self.admin() as admin:
+            given = admin.describe_configs([ConfigResource("topic", topic)])["topic"][topic]
+        return {key: entry["value"] for key, entry in given.items()}
+
     def producer(self, **options):
         options = {"max_request_size": 4 << 20, "linger_ms": 5, "retry_backoff_ms": 10} | options
         return closing(KafkaProducer(bootstrap_servers=self.address, **options))

@@ -157,10 +157,10 @@ def test_health_fails_while_the_loop_is_stuck(rig):
 def test_batches_grow_to_a_bound_in_records_and_bytes_and_shrink_at_once():
     pace = BatchSize(0.25)
     for _ in range(20):
-        pace.learn(pace.records, pace.size, 0.001)
-    pace.learn(1, 100, 0.001)
+        pace.learn(pace.records, pace.size, 0.001, 0)
+    pace.learn(1, 100, 0.001, 0)
     assert (pace.records, pace.size) == (MAX_RECORDS, MAX_BYTES)
-    pace.learn(1000, 400_000, 2.5)
+    pace.learn(1000, 400_000, 2.5, 0)
     assert (pace.records, pace.size) == (100, 40_000)
 
 

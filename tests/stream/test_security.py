@@ -82,7 +82,8 @@ def secured(tmp_path_factory):
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS;User:worker;User:CN=client",
     }
-    with LocalBroker(plain, properties, {"worker": PASSWORD, "limited": PASSWORD}) as broker:
+    users = dict.fromkeys(["worker", "limited", "revoked"], PASSWORD)
+    with LocalBroker(plain, properties, users) as broker:
         trust = {"ssl_ca_file": folder / "broker.crt", "connect_seconds": 30}
         yield SimpleNamespace(
             broker=broker,
@@ -173,6 +174,27 @@ def test_each_missing_permission_is_named_and_the_documented_ones_suffice(secure
     rig.send(*map(comment, range(2, 12)))
     next_refusal_says("none")
     assert rig.ids() == list(range(1, 12))
+
+
+def test_a_refused_idempotent_write_ends_the_worker_with_its_cause(secured):
+    rig = Rig(secured.broker.address)
+
+    def allow(operation, kind):
+        pattern = ResourcePattern(ResourceType[kind], rig.name, ACLResourcePatternType.PREFIXED)
+        return ACL("User:revoked", "*", ACLOperation[operation], ACLPermissionType.ALLOW, pattern)
+
+    writing = allow("WRITE", "TOPIC")
+    rig.drain()
+    with rig.admin() as admin:
+        admin.create_acls([allow("READ", "TOPIC"), allow("READ", "GROUP"), writing])
+        eventually(lambda: admin.describe_acls(writing)[0])
+        worker = rig.worker(kafka=login(secured, user="revoked"))
+        with pytest.raises(HushwireError, match="IDEMPOTENT_WRITE"), worker.running():
+            eventually(lambda: worker.health.ready)
+            admin.delete_acls([writing])  # Kafka lets whoever may write some topic be idempotent.
+            eventually(lambda: not admin.describe_acls(writing)[0])
+            rig.send(comment(1))
+            eventually(lambda: worker.error, 15)
 
 
 def test_a_worker_without_its_broker_is_live_but_not_ready_and_then_recovers(secured):

@@ -44,9 +44,9 @@ def build_app(
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         beating = asyncio.create_task(beat())
-        health.ready = True
+        health.serving = True
         yield
-        health.ready = False
+        health.serving = False
         beating.cancel()
 
     app = GatedApp(

@@ -15,7 +15,7 @@ from hushwire.kafka.records import Envelope
 _BATCH_BYTES = 1 << 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RecordBatch:
     """The body of one record batch, as `wire.pack` makes it, and where it goes."""
 

@@ -2,18 +2,15 @@
 
 import ssl
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from kafka import errors
-from kafka.net.compat import KafkaNetClient
-from kafka.net.manager import KafkaConnectionManager
 from kafka.net.sasl.oauth import AbstractTokenProvider
-from kafka.net.selector import NetworkSelector
 from pydantic import SecretStr
 
 from hushwire.errors import HushwireError
+from hushwire.kafka.brokers import LOGIN_REFUSED, Brokers
 from hushwire.kafka.errors import UnavailableError
 from hushwire.runtime.hooks import load_hook
 from hushwire.settings.kafka import KafkaSettings
@@ -21,18 +18,16 @@ from hushwire.telemetry.logs import describe, muted
 
 Client = TypeVar("Client")
 REQUEST_MS = 10_000
-_READ_BYTES = 1 << 16
-_LOGIN_REFUSED = errors.SaslAuthenticationFailedError.__name__
 
 
 def connect(kind: Callable[..., Client], kafka: KafkaSettings, **options: Any) -> Client:
     """Make a consumer, producer or admin client, or say why the brokers can't be reached."""
-    connections = _Connections()
+    brokers = Brokers()
     defaults = {
         "bootstrap_servers": list(kafka.bootstrap_servers),
         "bootstrap_timeout_ms": int(kafka.connect_seconds * 1000),
         "client_id": "hushwire",
-        "kafka_client": connections.open,
+        "kafka_client": brokers.open,
         "reconnect_backoff_max_ms": 1000,
         "request_timeout_ms": REQUEST_MS,
         **_security(kafka),
@@ -42,69 +37,18 @@ def connect(kind: Callable[..., Client], kafka: KafkaSettings, **options: Any) -
             return kind(**defaults | options)
     except (errors.KafkaError, ValueError, TypeError) as error:
         # A constructor that fails leaves its thread and sockets behind.
-        if connections.client:
-            connections.client.close()
+        if brokers.client:
+            brokers.client.close()
         if isinstance(error, errors.KafkaConfigurationError | ValueError | TypeError):
             raise HushwireError(f"the Kafka client refused its options: {error}") from None
-        raise UnavailableError(_explain(kafka, connections.cause or str(error))) from None
+        raise UnavailableError(_explain(kafka, brokers.cause or str(error))) from None
     finally:
-        connections.starting = False
-
-
-class _Connections(KafkaConnectionManager):  # type: ignore[misc]
-    """The sockets of one client. It keeps why they failed, as the library only says "timed out"."""
-
-    def __init__(self) -> None:
-        self.client: Any = None
-        self.cause, self.starting = "", True
-
-    def open(self, **configs: Any) -> Any:
-        """The client's constructor calls this, with the options that the base class needs."""
-        selector = NetworkSelector(**configs)
-        super().__init__(selector, **configs)
-        self.client = KafkaNetClient(selector, self)
-        return self.client
-
-    def get_connection(self, *arguments: Any, **options: Any) -> Any:
-        connection = super().get_connection(*arguments, **options)
-        if self.starting:
-            connection.init_future.add_errback(self._note_failure)
-        return connection
-
-    def _note_failure(self, error: Exception) -> None:
-        cause = str(error).removeprefix("KafkaConnectionError: ")
-        # Asking again would not help with these, and may lock the account.
-        if self.starting and (_LOGIN_REFUSED in cause or "CERTIFICATE_VERIFY_FAILED" in cause):
-            self.cause, self.closed = cause, True
-        self.cause = self.cause or cause
-
-    async def _build_transport(self, *arguments: Any, **options: Any) -> Any:
-        transport = await super()._build_transport(*arguments, **options)
-        transport._sock_recv = partial(_receive, transport._sock)
-        return transport
-
-
-def _receive(socket: Any) -> tuple[bytes, Exception | None]:
-    """Read all that has arrived, in large pieces.
-
-    The library's own read drops what arrives just before a disconnection, which is how a broker
-    answers a wrong password.
-    """
-    parts, cause = [], "the broker closed the connection"
-    try:
-        while part := socket.recv(_READ_BYTES):
-            parts.append(part)
-    except (BlockingIOError, InterruptedError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
-        return b"".join(parts), None
-    except OSError as error:
-        cause = str(error)
-    # A closed socket stays readable, so the next call reports it.
-    return b"".join(parts), None if parts else errors.KafkaConnectionError(cause)
+        brokers.starting = False
 
 
 def _explain(kafka: KafkaSettings, cause: str) -> str:
     servers = ", ".join(kafka.bootstrap_servers)
-    if _LOGIN_REFUSED in cause:
+    if LOGIN_REFUSED in cause:
         return (
             f"Kafka at {servers} refused the {kafka.sasl_mechanism} login: authentication failed. "
             "Check the user and the password or token."

@@ -8,6 +8,10 @@ from kafka import errors
 from hushwire.errors import HushwireError
 
 _MISCONFIGURED = {
+    errors.ClusterAuthorizationFailedError: (
+        "the broker refuses idempotent writes: this user needs WRITE permission on the output "
+        "topics and, on some clusters, IDEMPOTENT_WRITE permission on the cluster"
+    ),
     errors.FencedInstanceIdError: "another worker has joined with the same kafka.instance_id",
     errors.GroupAuthorizationFailedError: "this user needs READ permission on the group",
     errors.InconsistentGroupProtocolError: "the group has members that are not Hushwire workers",
@@ -22,13 +26,19 @@ class UnavailableError(HushwireError):
     """Kafka can't be used just now. That ends a start, but a running worker tries again."""
 
 
+class TopicSettingsError(UnavailableError):
+    """The broker will not create a topic with these settings."""
+
+
 class RequestError(HushwireError):
     """A request failed. `misconfigured` names the cause, if no retry could ever succeed."""
 
     def __init__(self, cause: Exception) -> None:
         super().__init__(str(cause))
         self.transient = isinstance(cause, errors.RetriableError)
-        self.misconfigured = _MISCONFIGURED.get(type(cause))
+        # By name, as the producer passes some errors on only in the text of another.
+        named = (why for kind, why in _MISCONFIGURED.items() if kind.__name__ in str(cause))
+        self.misconfigured = next(named, None)
 
 
 class TooLargeError(RequestError):

@@ -41,7 +41,6 @@ class Reader:
             KafkaConsumer,
             kafka,
             **_TUNABLE | kafka.consumer,
-            allow_auto_create_topics=False,
             auto_offset_reset="earliest",
             enable_auto_commit=False,
             # Every answer then tells where each partition ends, which lag and idleness rest on.
@@ -143,6 +142,15 @@ class GroupReader(Reader):
         if records and not self.in_group:
             raise RequestError(errors.CommitFailedError("this worker is no longer in its group"))
         return records
+
+    def take_over(self, member_id: str) -> None:
+        """Before the first poll: join in the place of an earlier reader of this worker.
+
+        If that one could not leave, the group would otherwise wait for its session to run out.
+        """
+        if not self.member.group_instance_id:
+            self._consumer._coordinator.reset_generation(member_id)
+            self.member = self._consumer.group_metadata()
 
     def take_changes(self) -> tuple[set[Partition], Offsets]:
         """The partitions lost since the last call, and those gained, with where each resumes.

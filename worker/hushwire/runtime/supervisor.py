@@ -108,7 +108,7 @@ class _Supervisor:
     def _sum_up(self, metrics: Metrics, health: Health) -> None:
         children = self._children.values()
         metrics.restore(merge([self._ended.snapshot(), *(each.snapshot for each in children)]))
-        health.ready = bool(children) and not self._due and all(c.health.ready for c in children)
+        health.serving = bool(children) and not self._due and all(c.health.ready for c in children)
         # The monotonic clock is the machine's, so a child that is stuck or silent shows here.
         health.last_beat = min([time.monotonic(), *(each.health.last_beat for each in children)])
 

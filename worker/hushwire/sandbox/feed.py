@@ -12,6 +12,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from hushwire.errors import HushwireError
+from hushwire.kafka.admin import Admin
 from hushwire.kafka.errors import RequestError
 from hushwire.kafka.writer import Writer
 from hushwire.runtime.signals import until_stopped
@@ -20,6 +21,7 @@ from hushwire.settings.kafka import KafkaSettings
 TOPIC = "comments"
 SAMPLES = Path(__file__).with_name("samples.txt").read_text(encoding="utf-8").splitlines()
 _IN_FLIGHT = 2000
+_BROKERS_DEFAULT = -1
 
 
 class Feed:
@@ -30,7 +32,7 @@ class Feed:
         self.finished = False
         self._texts: Iterator[str] = iter(texts)
         self._due = due
-        kafka = KafkaSettings.model_construct(bootstrap_servers=(address,), connect_seconds=30)
+        kafka = _settings(address)
         self._writer = Writer(kafka, delivery_timeout_ms=60_000, max_block_ms=60_000, linger_ms=5)
         self._began = time.monotonic()
 
@@ -51,7 +53,13 @@ class Feed:
         self._writer.close()
 
 
+def _settings(address: str) -> KafkaSettings:
+    return KafkaSettings.model_construct(bootstrap_servers=(address,), connect_seconds=30)
+
+
 def send_samples(address: str, per_second: float = 50) -> None:
+    with Admin(_settings(address)) as admin:
+        admin.create([TOPIC], _BROKERS_DEFAULT, {})
     with closing(Feed(address, cycle(SAMPLES), lambda seconds: seconds * per_second)) as feed:
         while True:
             if not feed.step():

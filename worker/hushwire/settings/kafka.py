@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 from pydantic_settings import NoDecode
 
 from hushwire.schema import Schema
@@ -46,8 +46,12 @@ _CONSUMER_OPTIONS = _allowing(
     "session_timeout_ms",
 )  # fmt: skip
 _PRODUCER_OPTIONS = _allowing(
-    "compression_type", "delivery_timeout_ms", "max_block_ms", "transaction_timeout_ms"
-)
+    "compression_type", "delivery_timeout_ms", "max_block_ms", "max_request_size",
+    "transaction_timeout_ms",
+)  # fmt: skip
+# Azure Event Hubs takes no more. A broker closes the connection on a request over its limit.
+_REQUEST_BYTES = 1_046_528
+_SMALLEST_REQUEST_BYTES = 16_384
 
 
 class KafkaSettings(Schema):
@@ -98,8 +102,24 @@ class KafkaSettings(Schema):
             return "SASL_SSL"
         return "SSL" if self._uses("ssl_") else "PLAINTEXT"
 
+    @property
+    def max_batch_bytes(self) -> int:
+        """The largest record batch that fits in a request, beside the names and fields there."""
+        names = f"{self.group_id}{self.producer.get('client_id', '')}".encode()
+        return int(self.producer.get("max_request_size", _REQUEST_BYTES)) - 2048 - len(names)
+
     def _uses(self, prefix: str) -> bool:
         return any(getattr(self, key) for key in self.model_fields_set if key.startswith(prefix))
+
+    @field_validator("producer")
+    @classmethod
+    def _requests_have_room(cls, options: Options) -> Options:
+        size = options.get("max_request_size", _REQUEST_BYTES)
+        if not isinstance(size, int) or size < _SMALLEST_REQUEST_BYTES:
+            raise ValueError(
+                f"max_request_size is in bytes, and at least {_SMALLEST_REQUEST_BYTES}"
+            )
+        return options
 
     @model_validator(mode="after")
     def _security_is_whole(self) -> Self:

@@ -10,6 +10,8 @@ from hushwire.settings.kafka import KafkaSettings
 
 # After this long the worker starts over, which also looks at the output topics afresh.
 _RESEND_SECONDS = 30
+# Outputs that can't be made smaller get time for a link of 20 KB a second.
+_STEP_BYTES, _STEP_MS = 100_000, 5000
 
 
 class Delivery:
@@ -27,9 +29,17 @@ class Delivery:
     ) -> None:
         self._kafka, self._reader, self._pause = kafka, reader, pause
         self._exactly_once = kafka.delivery == "exactly-once"
-        self._writer = BatchWriter(
-            kafka, f"{kafka.group_id}-{name}" if self._exactly_once else None
-        )
+        self._transactional_id = f"{kafka.group_id}-{name}" if self._exactly_once else None
+        self._writer, self._extra_ms = BatchWriter(kafka, self._transactional_id), 0
+        self.publish_seconds = 0.0
+        """How long the broker took to acknowledge the last batch's outputs."""
+
+    def allow_time_for(self, batches: list[RecordBatch]) -> None:
+        """Lengthen the time-outs by what these would take on a very slow link, until told anew."""
+        extra_ms = sum(len(batch.body) for batch in batches) // _STEP_BYTES * _STEP_MS
+        if extra_ms != self._extra_ms:
+            self._extra_ms = extra_ms
+            self._replace_writer()
 
     def finish(self, batches: list[RecordBatch]) -> None:
         """Make all that was polled durable. A crash at any line repeats work but loses none."""
@@ -53,15 +63,19 @@ class Delivery:
         self._writer.close()
 
     def _publish(self, batches: list[RecordBatch]) -> None:
-        deadline = time.monotonic() + _RESEND_SECONDS
+        began = time.monotonic()
         while batches and (refused := self._writer.send(batches)):
             error = next(iter(refused.values()))
-            # A transaction with a failed send can only be aborted.
-            if self._exactly_once or time.monotonic() > deadline or not self._pause(error):
+            # A transaction with a failed send can only be aborted. A transient error has been
+            # retried until time ran out, and may need a smaller batch or a topic made anew.
+            hopeless = self._exactly_once or error.transient or error.misconfigured
+            if hopeless or time.monotonic() > began + _RESEND_SECONDS or not self._pause(error):
                 raise error
-            # Other partitions are not sent again, so that an outage does not fill them with
-            # repeats. These are sent whole, so that the newest verdict is still the last.
-            failed = {(batch.topic, batch.partition) for batch in refused}
-            batches = [batch for batch in batches if (batch.topic, batch.partition) in failed]
-            self._writer.close()
-            self._writer = BatchWriter(self._kafka)
+            # Only these are sent again, so that one topic's refusal fills no other with repeats.
+            batches = list(refused)
+            self._replace_writer()
+        self.publish_seconds = time.monotonic() - began
+
+    def _replace_writer(self) -> None:
+        self._writer.close()
+        self._writer = BatchWriter(self._kafka, self._transactional_id, self._extra_ms)

@@ -1,6 +1,7 @@
 """The feedback topic: moderators' decisions and deletions, which retraining learns from."""
 
 import json
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,12 +12,14 @@ from pydantic import ConfigDict, Field, ValidationError, field_validator, model_
 
 from hushwire.errors import HushwireError, explain
 from hushwire.kafka.admin import Admin
-from hushwire.kafka.errors import RequestError, TooLargeError, UnavailableError
+from hushwire.kafka.errors import RequestError, TooLargeError, TopicSettingsError, UnavailableError
 from hushwire.kafka.reader import Reader
 from hushwire.kafka.records import Envelope
 from hushwire.kafka.writer import Writer
 from hushwire.schema import Schema
 from hushwire.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 class Feedback(Schema):
@@ -80,10 +83,21 @@ class FeedbackWriter:
             if not admin.find([self._topic], "WRITE"):
                 if not self._settings.output.create_topics:
                     raise UnavailableError(f'the feedback topic "{self._topic}" does not exist.')
-                # Decisions never expire, and a deletion erases the text that came before it.
-                configs = {"cleanup.policy": "compact", "max.compaction.lag.ms": "86400000"}
-                admin.create([self._topic], 1, configs)
+                self._create(admin)
         return Writer(self._settings.kafka)
+
+    def _create(self, admin: Admin) -> None:
+        # Decisions never expire, and a deletion erases the text that came before it, in a day.
+        compacted = {"cleanup.policy": "compact"}
+        try:
+            admin.create([self._topic], 1, compacted | {"max.compaction.lag.ms": "86400000"})
+        except TopicSettingsError as refusal:
+            admin.create([self._topic], 1, compacted)
+            log.warning(
+                "the feedback topic was created without max.compaction.lag.ms, so a deleted "
+                "comment's text stays in it until the broker chooses to compact it",
+                extra={"topic": self._topic, "cause": str(refusal)},
+            )
 
 
 @dataclass

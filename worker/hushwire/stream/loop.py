@@ -68,6 +68,7 @@ class Loop:
         self._started = False
         self._failures = 0
         self._refused: dict[str, int] = {}
+        self._member_id = ""
 
     def run(self) -> None:
         self._connected(False)
@@ -76,6 +77,7 @@ class Loop:
                 self._session()
             except (RequestError, UnavailableError, ConnectionError) as error:
                 self._metrics.replace(catalogue.LAG, {})
+                self._size.shrink()
                 self._recover(error)
             except HushwireError:
                 raise
@@ -101,9 +103,11 @@ class Loop:
             closing(GroupReader(self._kafka, self._work.input, self._until)) as reader,
             closing(Delivery(self._kafka, reader, self._name, self._pause)) as delivery,
         ):
+            reader.take_over(self._member_id)
             try:
                 self._consume(reader, delivery, topics)
             finally:
+                self._member_id = reader.member.member_id
                 self._connected(False)
                 if reader.held:
                     self._work.lost(reader.held)
@@ -114,7 +118,8 @@ class Loop:
             self._health.beat()
             records = reader.poll(self._size.records, self._size.size)
             polled_at = time.monotonic()
-            self._connected(reader.connected)
+            self._connected(reader.connected or bool(records))
+            self._watch_for_stall(reader, records)
             lost, gained = reader.take_changes()
             if lost:
                 self._work.lost(lost)
@@ -142,13 +147,23 @@ class Loop:
         start = time.perf_counter()
         batches, on_commit = self._work.process(records, topics)
         processed_at = time.perf_counter()
+        # A batch far over the size asked for holds a large record, which no shrinking would help.
+        delivery.allow_time_for(batches if records.size > 2 * self._size.size else [])
         delivery.finish(batches)
+        self._health.note_progress()
         self._metrics.add(catalogue.STEP_SECONDS, time.perf_counter() - processed_at, "deliver")
-        self._size.learn(len(records.values), records.size, processed_at - start)
+        seconds = processed_at - start, delivery.publish_seconds
+        self._size.learn(len(records.values), records.size, *seconds)
         on_commit()
 
+    def _watch_for_stall(self, reader: GroupReader, records: Records | None) -> None:
+        if records or any((lag := reader.lag()).values()):
+            self._health.note_work()
+        elif reader.caught_up() or (reader.connected and not lag):
+            self._health.note_progress()
+
     def _connected(self, connected: bool) -> None:
-        self._health.ready = connected
+        self._health.serving = connected
         self._metrics.set(catalogue.DISCONNECTED, int(not connected))
 
     def _recover(self, error: Exception) -> None:
@@ -165,10 +180,6 @@ class Loop:
             self._pause(error)
         elif isinstance(error, UnavailableError):
             raise error
-        elif isinstance(error, RequestError) and error.transient and self._failures <= 100:
-            # A new cluster takes a moment to make its first group coordinator.
-            self._failures += 1
-            self._stop.wait(0.2)
         else:
             raise HushwireError(f"Kafka refused the checks at start: {error}") from None
 

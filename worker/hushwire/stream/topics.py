@@ -9,6 +9,9 @@ from hushwire.settings.stream import InputSettings, OutputSettings
 
 log = logging.getLogger(__name__)
 
+# How long to wait for news of a topic that someone may only just have created.
+_SPREAD_SECONDS = 2
+
 
 class MissingInputError(UnavailableError):
     """An input topic does not exist."""
@@ -20,7 +23,7 @@ def check_inputs(admin: Admin, wanted: InputSettings) -> PartitionCounts:
         raise MissingInputError(
             f'no topic that this user may see matches input.pattern "{wanted.pattern.pattern}".'
         )
-    found = admin.find(names, "READ")
+    found = admin.find(names, "READ", _SPREAD_SECONDS)
     if missing := [name for name in names if name not in found]:
         others = [name for name in admin.topic_names() if not name.startswith("__")]
         raise MissingInputError(
@@ -32,27 +35,34 @@ def check_inputs(admin: Admin, wanted: InputSettings) -> PartitionCounts:
 
 def prepare_outputs(admin: Admin, output: OutputSettings, partitions: int) -> dict[str, Topic]:
     """Describe the output topics, having created any that is missing."""
-    found = admin.find(output.topics, "WRITE")
-    if missing := [name for name in output.topics if name not in found]:
-        if not output.create_topics:
-            raise UnavailableError(
-                "these output topics do not exist, and output.create_topics is off: "
-                + ", ".join(missing)
-            )
-        retention_ms = int(output.retention_days * 86_400_000)
-        admin.create(missing, partitions, {"retention.ms": str(retention_ms)})
+    if output.create_topics:
         found = admin.find(output.topics, "WRITE")
+        if missing := [name for name in output.topics if name not in found]:
+            retention_ms = int(output.retention_days * 86_400_000)
+            admin.create(missing, partitions, {"retention.ms": str(retention_ms)})
+    found = admin.find(output.topics, "WRITE", _SPREAD_SECONDS)
     if missing := [name for name in output.topics if name not in found]:
-        raise UnavailableError(f'the output topic "{missing[0]}" is not ready.')
+        why = (
+            "were deleted"
+            if output.create_topics
+            else "do not exist, and output.create_topics is off"
+        )
+        raise UnavailableError(f"these output topics {why}: {', '.join(missing)}")
     return admin.describe(found)
 
 
 def place_group(admin: Admin, kafka: KafkaSettings, inputs: PartitionCounts) -> None:
     """Log the group's backlog, having moved a new group to the end if the settings say so."""
     committed = admin.committed(kafka.group_id)
-    starts, ends = admin.bounds(inputs)
-    new = not committed.keys() & ends.keys()
-    if new and kafka.start == "latest":
+    starts, ends = admin.bounds(inputs, partial=True)
+    partitions = {(topic, number) for topic, count in inputs.items() for number in range(count)}
+    new = not committed.keys() & partitions
+    if leaderless := [f"{topic}:{number}" for topic, number in sorted(partitions - ends.keys())]:
+        # Where such a partition ends now can never be found out, and a guess could skip comments.
+        then = "from their earliest record" if new else "from the group's commits"
+        message = f"partitions with no leader will be read when they have one, {then}"
+        log.warning(message, extra={"partitions": leaderless})
+    if new and ends and kafka.start == "latest":
         # Committed, rather than left to the consumer's reset rule: that rule would skip to the
         # end again after a crash, on a new partition, and when retention overtakes the group.
         admin.commit(kafka.group_id, committed := ends)
