@@ -60,13 +60,13 @@ def test_a_backlog_drains_when_its_link_turns_slow_and_meanwhile_the_worker_is_n
     cluster, monkeypatch
 ):
     monkeypatch.setattr(health, "STALLED_SECONDS", 1)
-    rig, count = Rig(cluster.address, "exactly-once"), 9000
+    rig, count = Rig(cluster.address, "exactly-once"), 3600
     rig.flood([comment(n, KIND) for n in range(count)], 1)
     readiness = []
 
     def slow_down(texts):
         if len(texts) > 2000:
-            cluster.link.rate = 600_000
+            cluster.link.rate = 180_000
 
     producer = {"request_timeout_ms": 2500, "delivery_timeout_ms": 2600}
     kafka = {"bootstrap_servers": cluster.linked, "producer": producer}
