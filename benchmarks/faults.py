@@ -1,9 +1,9 @@
-"""Break workers and a real Kafka at random while comments flow, then audit every topic.
+"""Break workers and a real Kafka cluster at random while comments flow, then audit every topic.
 
-    python -m benchmarks.faults --delivery exactly-once
+    python3 dev.py bench faults --delivery exactly-once
 
-Exits 1 if a comment was lost, or, in exactly-once, repeated. `--commit-first` runs workers that
-commit before they publish, to show that the audit can fail.
+Exits 1 if a comment was lost, stuck or out of order, or, in exactly-once, repeated.
+`--commit-first` runs workers that commit before they publish, to show that the audit can fail.
 """
 
 import argparse
@@ -13,17 +13,24 @@ import signal
 import sys
 import time
 from collections import Counter, defaultdict
-from contextlib import closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 
+from kafka import TopicPartition
+from kafka.admin import OffsetSpec
 from kafka.errors import KafkaError
 
-from hushwire.sandbox.broker import LocalBroker
+from hushwire import HushwireError
+from tests.stream.cluster import Cluster
 from tests.stream.rig import ABUSE, KIND, MODES, Rig, comment, eventually, fast
 
-PARTITIONS = 6
-FAULTS = ("refuse", "kill", "freeze", "join", "leave", "restart_broker")
+PARTITIONS, KEYS = 6, 600
+STUCK_SECONDS = 180
+SLOW_BYTES = 300_000
+FAULTS = ("refuse", "kill", "freeze", "join", "leave", "restart_broker", "slow_link")
+CLUSTER_FAULTS = (*FAULTS, "freeze_broker")
 COMMIT_FIRST = """
 from hushwire.cli import main
 from hushwire.stream.delivery import Delivery
@@ -46,24 +53,28 @@ class Audit:
     lost: int = 0
     repeated: int = 0
     unexpected: int = 0
+    out_of_order: int = 0
+    """First deliveries that came after a later comment of the same key."""
 
     def passes(self, delivery):
-        return not (self.lost or self.unexpected or (self.repeated and delivery == "exactly-once"))
+        repeated = self.repeated and delivery == "exactly-once"
+        return not (self.lost or self.unexpected or self.out_of_order or repeated)
 
 
 class Storm:
     """Each fault strikes at a random moment of a burst of comments."""
 
-    def __init__(self, broker, rig, seed, burst, session_seconds, commit_first):
-        self.broker, self.rig, self.random = broker, rig, random.Random(seed)
+    def __init__(self, cluster, rig, seed, burst, session_seconds=10, commit_first=False):
+        self.cluster, self.rig, self.random = cluster, rig, random.Random(seed)
         self.burst_size, self.session_seconds = burst, session_seconds
         self.program = ("-c", COMMIT_FIRST) if commit_first else ("-m", "hushwire")
         self.sent = 0
         self.workers = []
         self.seconds = defaultdict(list)
+        self._sender, self._sending = ThreadPoolExecutor(1), []
 
     def start_worker(self):
-        kafka = {"consumer": {}}
+        kafka = {"bootstrap_servers": self.cluster.linked, "consumer": {}}
         if self.session_seconds != 10:
             timeout = self.session_seconds * 1000
             kafka["consumer"] = {"session_timeout_ms": timeout, "heartbeat_interval_ms": 200}
@@ -74,27 +85,59 @@ class Storm:
         )
 
     def burst(self):
-        values = []
-        for number in range(self.sent, self.sent + self.burst_size):
-            draw = self.random.random()
+        """The comments go on arriving, in eight parts, after this returns."""
+        parts = [defaultdict(list) for _ in range(8)]
+        for at in range(self.burst_size):
+            draw, number = self.random.random(), self.sent + at
             value = comment(number, f"{ABUSE if draw < 0.15 else KIND} {number}")
-            values.append(value[:-2] if draw > 0.995 else value)
-        self.rig.flood(values, PARTITIONS)
-        self.sent += len(values)
-        time.sleep(self.random.uniform(0, self.burst_size / 100_000))
+            message = b"u%d" % (number % KEYS), value[:-2] if draw > 0.995 else value, ()
+            parts[at * 8 // self.burst_size][number % PARTITIONS].append(message)
+        self.sent += self.burst_size
+        self._sending = [self._sender.submit(self._send, part) for part in parts]
+        self._sending[self.random.randrange(4)].result()
+        time.sleep(self.random.uniform(0, 0.05))
 
-    def settle(self):
-        """Wait until every worker is in the group and the group has caught up."""
+    def _send(self, part):
+        """What is sent twice is two records, which the audit expects two verdicts for."""
+
+        def sent():
+            with suppress(AssertionError, HushwireError):
+                self.rig.send_in_bulk(part)
+                return True
+
+        eventually(sent, STUCK_SECONDS)
+
+    def wait_until_sent(self):
+        for part in self._sending:
+            part.result()
+
+    def catch_up(self):
+        """Raises if comments are stuck."""
+        self.wait_until_sent()
+        partitions = [TopicPartition(self.rig.input, n) for n in range(PARTITIONS)]
 
         def caught_up():
             time.sleep(0.2)
-            with suppress(KafkaError):
-                return self.rig.committed() >= self.sent
-            return False
+            with suppress(KafkaError), self.rig.admin() as admin:
+                ends = admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
+                commits = admin.list_group_offsets(self.rig.name)[self.rig.name]
+                done = {partition: at.offset for partition, at in commits.items()}
+                return all(done.get(partition, 0) == end.offset for partition, end in ends.items())
 
-        eventually(lambda: all(each.get("/readyz")[0] == 200 for each in self.workers), 300)
-        eventually(lambda: self.partitions_read() == PARTITIONS, 300)
-        eventually(caught_up, 300)
+        eventually(caught_up, STUCK_SECONDS)
+
+    def settle(self):
+        """Wait until every worker is in the group, and it and the replicas have caught up."""
+        self.catch_up()
+        eventually(lambda: all(w.get("/readyz")[0] == 200 for w in self.workers), STUCK_SECONDS)
+        eventually(lambda: self.partitions_read() == PARTITIONS, STUCK_SECONDS)
+        self.cluster.heal()
+
+    @contextmanager
+    def timing(self, name):
+        start = time.monotonic()
+        yield
+        self.seconds[name].append(time.monotonic() - start)
 
     def victim(self):
         return self.workers.pop(self.random.randrange(len(self.workers)))
@@ -102,10 +145,9 @@ class Storm:
     def kill(self):
         self.burst()
         self.victim().process.kill()
-        killed_at = time.monotonic()
-        self.start_worker()
-        eventually(lambda: self.partitions_read() == PARTITIONS, 300)
-        self.seconds["partitions read again after SIGKILL"].append(time.monotonic() - killed_at)
+        with self.timing("partitions read again after SIGKILL"):
+            self.start_worker()
+            eventually(lambda: self.partitions_read() == PARTITIONS, STUCK_SECONDS)
 
     def partitions_read(self):
         """A partition reports its lag once its owner has begun to read it."""
@@ -123,22 +165,40 @@ class Storm:
 
     def join(self):
         self.start_worker()
-        eventually(lambda: "starting" in self.workers[-1].err, 300)
+        eventually(lambda: "starting" in self.workers[-1].err, STUCK_SECONDS)
         self.burst()
 
     def leave(self):
         self.burst()
-        leaving, start = self.victim(), time.monotonic()
-        leaving.process.terminate()
-        leaving.finish()
-        self.seconds["exit after SIGTERM"].append(time.monotonic() - start)
+        leaving = self.victim()
+        with self.timing("exit after SIGTERM"):
+            leaving.process.terminate()
+            leaving.finish()
         if not self.workers:
             self.start_worker()
 
     def restart_broker(self):
+        """In a cluster, the workers must catch up while it is away."""
         self.burst()
-        self.random.choice([self.broker.kill, self.broker.stop])()
-        self.broker.start()
+        broker = self.random.choice(list(self.cluster.brokers.values()))
+        self.random.choice([broker.kill, broker.stop])()
+        if len(self.cluster.brokers) > 1:
+            with self.timing("caught up without a broker"):
+                self.catch_up()
+        broker.start()
+
+    def freeze_broker(self):
+        """It takes connections and answers nothing, until the others have long replaced it."""
+        self.burst()
+        with self.cluster.frozen(self.random.choice(list(self.cluster.brokers))):
+            time.sleep(self.random.uniform(12, 18))
+
+    def slow_link(self):
+        self.burst()
+        self.cluster.link.rate = SLOW_BYTES
+        with self.timing("caught up over a slow link"):
+            self.catch_up()
+        self.cluster.link.rate = None
 
     def refuse(self):
         """The flagged topic refuses batches as too large or too old; the others accept them."""
@@ -177,13 +237,16 @@ def audit(rig):
 
     result = Audit(comments=len(expected[rig.verdicts]))
     for topic, wanted in expected.items():
-        seen = Counter()
+        seen, latest = Counter(), {}
         for record in rig.scan(topic):
             if topic == rig.dead:
                 source = json.loads(dict(record.headers)["hushwire.source"])
             else:
                 source = json.loads(record.value)["source"]
-            seen[source["partition"], source["offset"]] += 1
+            if not seen[place := (source["partition"], source["offset"])]:
+                result.out_of_order += place < latest.get(record.key, place)
+                latest[record.key] = max(place, latest.get(record.key, place))
+            seen[place] += 1
         result.outputs += len(wanted)
         result.lost += len(wanted - seen.keys())
         result.unexpected += len(seen.keys() - wanted)
@@ -191,9 +254,10 @@ def audit(rig):
     return result
 
 
-def run(broker, delivery, faults, comments, seed=1, session_seconds=10, commit_first=False):
-    with closing(Rig(broker.address, delivery, PARTITIONS)) as rig:
-        storm = Storm(broker, rig, seed, -(-comments // len(faults)), session_seconds, commit_first)
+def run(cluster, delivery, faults, comments, seed=1, session_seconds=10, commit_first=False):
+    with closing(Rig(cluster.address, delivery, PARTITIONS)) as rig:
+        burst = -(-comments // len(faults))
+        storm = Storm(cluster, rig, seed, burst, session_seconds, commit_first)
         storm.start_worker()
         storm.start_worker()
         storm.settle()
@@ -214,25 +278,28 @@ def run(broker, delivery, faults, comments, seed=1, session_seconds=10, commit_f
         return audit(rig), storm.seconds
 
 
-def schedule(count, seed):
+def schedule(kinds, count, seed):
     """Every kind of fault in each round, in a random order."""
     shuffler = random.Random(seed)
-    rounds = (shuffler.sample(FAULTS, len(FAULTS)) for _ in range(count))
+    rounds = (shuffler.sample(kinds, len(kinds)) for _ in range(count))
     return [fault for shuffled in rounds for fault in shuffled][:count]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--delivery", choices=MODES, default=MODES[0])
+    parser.add_argument("--brokers", type=int, choices=(1, 3), default=3)
     parser.add_argument("--comments", type=int, default=1_000_000)
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--commit-first", action="store_true")
     options = parser.parse_args()
-    faults = schedule(options.faults, options.seed)
-    with LocalBroker() as broker:
+    faults = schedule(
+        CLUSTER_FAULTS if options.brokers > 1 else FAULTS, options.faults, options.seed
+    )
+    with Cluster(options.brokers) as cluster:
         result, seconds = run(
-            broker, options.delivery, faults, options.comments, options.seed,
+            cluster, options.delivery, faults, options.comments, options.seed,
             commit_first=options.commit_first,
         )  # fmt: skip
     print(options.delivery, dict(Counter(faults)), result, sep="\n")

@@ -46,7 +46,8 @@ def serving(moderator=None, http=None, **sections):
     metrics = Metrics()
     live = LiveModel(settings, metrics, moderator=moderator or fast())
     with bind(settings.http) as listener, closing(Suggestions(settings)) as suggestions:
-        server = server_for(build_app(settings.http, live, suggestions, metrics, Health(60)))
+        stop = threading.Event()
+        server = server_for(build_app(settings.http, live, suggestions, metrics, Health(60)), stop)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         eventually(lambda: server.started)
@@ -54,7 +55,7 @@ def serving(moderator=None, http=None, **sections):
             with Client(f"http://127.0.0.1:{listener.getsockname()[1]}") as client:
                 yield client
         finally:
-            server.should_exit = True
+            stop.set()
             thread.join(30)
 
 

@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hushwire.http import gate
 from tests.http.rig import ANALYZE, serving
 from tests.stream.rig import KIND, Spied, eventually
 
@@ -59,11 +58,6 @@ def test_the_body_limit_is_exact_and_holds_without_a_content_length(client):
     for too_long in (body + b" ", iter([body, b" "])):
         error = client.post(ANALYZE, content=too_long).json()["error"]
         assert (error["code"], error["details"][0]["errorType"]) == (413, "COMMENT_TOO_LONG")
-
-
-def test_a_large_body_that_never_ends_is_given_up_on(client, monkeypatch):
-    monkeypatch.setattr(gate, "_UPLOAD_SECONDS", 0.01)
-    assert status_of(client, "Content-Length: 90000", " " * 40_000) == 408
 
 
 @pytest.mark.parametrize(

@@ -89,3 +89,10 @@ def test_other_paths_and_methods_get_the_same_envelope(client):
     assert client.post("/v1/score/?key=k").json()["error"]["status"] == "NOT_FOUND"
     response = client.get(ANALYZE)
     assert (response.json()["error"]["code"], response.headers["allow"]) == (405, "POST")
+
+
+def test_a_comment_over_a_mebibyte_gets_413_whatever_the_body_limit():
+    with serving(http={"max_body_bytes": 4 << 20}) as client:
+        for reply in (client.score("fine", "a " * 600_000), client.analyze("a " * 600_000)):
+            assert reply.status_code == 413
+            assert reply.json()["error"]["details"][0]["errorType"] == "COMMENT_TOO_LONG"

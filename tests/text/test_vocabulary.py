@@ -118,3 +118,8 @@ def test_offsets_count_code_points_and_cover_the_disguise(vocabulary):
 @pytest.mark.parametrize("unit", ["a*", "a ", "ab", "f*** ", "1l", "!", "$", "ﬃ", "AI ", "IIA"])
 def test_abuse_after_a_flood_of_anything_is_still_read(vocabulary, unit):
     assert read(vocabulary, unit * 20_000 + ", you moron").endswith("you moron")
+
+
+@pytest.mark.parametrize("flood", ["k*****p ", "**s*e* ", "a*", "aб1l"])
+def test_a_flood_of_masks_does_not_use_up_the_search_of_a_later_word(vocabulary, flood):
+    assert read(vocabulary, flood * 5000 + " you stupid b***h").endswith("you stupid bitch")

@@ -13,8 +13,10 @@ def command(
     vectors: VectorsOption = None,
 ) -> None:
     """Fit the models of a recipe. A run that was stopped goes on where it was."""
+    from hushwire.drafts import writing
     from hushwire_trainer.recipe import read_recipe
     from hushwire_trainer.train import train
 
-    train(read_recipe(recipe, data, vector_paths(vectors)), out)
+    with writing(out):
+        train(read_recipe(recipe, data, vector_paths(vectors)), out)
     print(f"Wrote {out}. Make a bundle of it with: hushwire export {out} --out FOLDER")

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from pydantic import ValidationError
@@ -13,6 +12,7 @@ from pydantic import ValidationError
 from hushwire import Moderator
 from hushwire.bundle.bundle import SHIPPED, Bundle, read_manifest
 from hushwire.bundle.pointer import follow, history
+from hushwire.drafts import remove_abandoned, scratch_in, writing
 from hushwire.errors import HushwireError, explain
 from hushwire.runtime.promotion import initialise, promote
 from hushwire.settings import Settings
@@ -59,6 +59,7 @@ def retrain(request: Request, settings: Settings) -> Outcome:
     if not (request.files or settings.feedback.topic or request.recipe):
         raise HushwireError("there is nothing to learn from. Name a file, or set feedback.topic.")
     request.out.mkdir(parents=True, exist_ok=True)
+    remove_abandoned(request.out)  # A killed run's comments go, even if there is nothing new.
     if request.report:
         # An earlier report must not pass for that of a run which ends in an error.
         request.report.parent.mkdir(parents=True, exist_ok=True)
@@ -91,7 +92,8 @@ def retrain(request: Request, settings: Settings) -> Outcome:
 def _finish(request: Request, outcome: Outcome) -> Outcome:
     beside = outcome.candidate and Path(f"{outcome.candidate}.md")
     for path in filter(None, (beside, request.report)):
-        path.write_text(outcome.report, "utf-8")
+        with writing(path):
+            path.write_text(outcome.report, "utf-8")
     return outcome
 
 
@@ -156,8 +158,7 @@ def _base(
 
 def _build(request: Request, rows: Rows, base: Path) -> Path:
     """The run holds comments, so it goes away again, and only the bundle stays."""
-    with TemporaryDirectory(prefix=".retrain.", dir=request.out) as name:
-        scratch = Path(name)
+    with writing(request.out), scratch_in(request.out) as scratch:
         if request.recipe:
             _train(request.recipe, rows, scratch)
         else:

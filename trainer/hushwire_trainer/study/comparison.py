@@ -3,6 +3,7 @@
 from rich.console import Console
 from rich.table import Column, Table
 
+from hushwire.drafts import writing
 from hushwire_trainer.study.cross_validation import cross_validate
 from hushwire_trainer.study.plan import Request, plan
 from hushwire_trainer.study.proposal import Proposal, propose, quote, write_recipe
@@ -16,9 +17,10 @@ def compare(request: Request) -> None:
     results = [summarise(study, model) for model in study.models]
     probabilities = {result.model.name: result.probabilities for result in results}
     proposal = propose(probabilities, study.positive, study.groups, request.seed)
-    write_results(results, request.label, request.out / "results.csv")
-    write_recipe(proposal, request, request.out / "recipe.toml")
-    write_report(study, results, proposal, request.out / "report.html")
+    with writing(request.out):
+        write_results(results, request.label, request.out / "results.csv")
+        write_recipe(proposal, request, request.out / "recipe.toml")
+        write_report(study, results, proposal, request.out / "report.html")
     _print_summary(results, proposal)
     print(f"Wrote results.csv, report.html and recipe.toml in {request.out}")
 

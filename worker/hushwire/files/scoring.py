@@ -15,6 +15,7 @@ import pyarrow as pa
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from hushwire.drafts import writing
 from hushwire.errors import HushwireError
 from hushwire.files.highlight import action_of, highlighted
 from hushwire.files.lines import join_lines
@@ -35,6 +36,7 @@ def score_texts(moderator: Moderator, texts: list[str]) -> None:
     _print_verdicts(verdicts)
 
 
+@writing("standard output")
 def _print_verdicts(verdicts: Verdicts) -> None:
     sys.stdout.buffer.write(join_lines(*VerdictColumns(verdicts).as_json()))
     sys.stdout.buffer.flush()

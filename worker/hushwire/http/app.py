@@ -33,7 +33,7 @@ def build_app(
     metrics: Metrics,
     health: Health,
 ) -> FastAPI:
-    gate = Gate(settings, metrics)
+    gate, batcher = Gate(settings, metrics), Batcher(live, metrics)
 
     async def beat() -> None:
         while True:
@@ -48,6 +48,7 @@ def build_app(
         yield
         health.serving = False
         beating.cancel()
+        await asyncio.to_thread(batcher.close)
 
     app = GatedApp(
         gate,
@@ -62,7 +63,7 @@ def build_app(
         telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers={HTTPException: _refuse, RefusalError: _refuse},
     )
-    _add_apis(app, settings, live, Batcher(live, metrics), suggestions)
+    _add_apis(app, settings, live, batcher, suggestions)
     _add_telemetry(app, Endpoints(metrics, health))
     app.add_api_route("/$discovery/rest", _discover, include_in_schema=False)
     add_pages(app)

@@ -46,6 +46,10 @@ class Batcher:
         self._large_request_lock = asyncio.Lock()
         self._long_comments = ThreadPoolExecutor(1, "long-comments")
 
+    def close(self) -> None:
+        """Wait for a long comment that is being scored, which the process's exit would do later."""
+        self._long_comments.shutdown(cancel_futures=True)
+
     async def judge(
         self,
         moderator: Moderator,

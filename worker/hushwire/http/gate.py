@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 
 LARGE_BYTES = 32 << 10
 _SMALL_PER_LARGE = 32
-_UPLOAD_SECONDS = 30
 _MOST_CAUSE = 500
 
 
@@ -68,6 +67,8 @@ class Gate:
             response = Response(json.dumps(reply), media_type="application/json")
         except RefusalError as refusal:
             response = refusal.response()
+        except asyncio.CancelledError:  # Only a shutdown cancels a request.
+            response = RefusalError(503, "The server is stopping. Try again.").response()
         except Exception as error:
             log.error("a request failed", extra={"route": route.name, "error": describe(error)})
             response = RefusalError(500, "The server failed on this request.").response()
@@ -89,12 +90,9 @@ class Gate:
         body = bytearray()
         whole = await self._read(receive, body, LARGE_BYTES)
         with self._small if len(body) <= LARGE_BYTES else self._large:
-            # 3. A large one holds its slot while it arrives, but not for ever.
+            # 3. A large one holds its place while it arrives. The connection limits how long.
             if not whole:
-                try:
-                    await asyncio.wait_for(self._read(receive, body, self._limit), _UPLOAD_SECONDS)
-                except TimeoutError:
-                    raise RefusalError(408, "The body took too long to arrive.") from None
+                await self._read(receive, body, self._limit)
             return await route.endpoint(_parse(body, route.body), caller)
 
     async def _read(self, receive: Receive, body: bytearray, enough: int) -> bool:
@@ -102,7 +100,7 @@ class Gate:
         while len(body) <= enough:
             message = await receive()
             if message["type"] == "http.disconnect":
-                raise RefusalError(400, "The connection closed before the body ended.")
+                raise RefusalError(408, "The connection closed before the body ended.")
             body += message.get("body", b"")
             self._check_size(len(body))
             if not message.get("more_body"):

@@ -5,7 +5,9 @@ import ipaddress
 import logging
 import os
 import socket
-from contextlib import ExitStack, closing
+import threading
+from collections.abc import Generator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import uvicorn
@@ -13,10 +15,11 @@ from fastapi import FastAPI
 
 from hushwire.errors import HushwireError
 from hushwire.http.app import build_app
+from hushwire.http.connection import KEEP_ALIVE_SECONDS, Connection, connection_limit
 from hushwire.http.perspective.suggest import Suggestions
 from hushwire.runtime.model import LiveModel
 from hushwire.runtime.process import Process
-from hushwire.runtime.signals import DRAIN_SECONDS, stop_on_signal
+from hushwire.runtime.signals import stop_on_signal
 from hushwire.settings import Settings
 from hushwire.settings.http import HttpSettings
 from hushwire.telemetry.endpoints import Endpoints, serve_endpoints
@@ -24,8 +27,8 @@ from hushwire.telemetry.logs import configure_logs
 
 log = logging.getLogger(__name__)
 
-# Longer than proxies keep an idle connection, or they would now and then reuse a closed one.
-_KEEP_ALIVE_SECONDS = 75
+_FINISH_SECONDS = 3
+"""For the requests that have begun. Those still open are then refused, within the time to drain."""
 
 
 def serve(settings: Settings, config: Path | None) -> None:
@@ -33,37 +36,50 @@ def serve(settings: Settings, config: Path | None) -> None:
     configure_logs(settings.log)
     process = Process(settings)
     metrics, health = process.metrics, process.health
-    with ExitStack() as stack:
+    with stop_on_signal(process.stop), ExitStack() as stack:
         listener = stack.enter_context(bind(settings.http))
         if "port" in settings.metrics.model_fields_set:
             stack.enter_context(serve_endpoints(Endpoints(metrics, health), settings.metrics))
         suggestions = stack.enter_context(closing(Suggestions(settings)))
         live = stack.enter_context(LiveModel(settings, metrics, config))
-        server = server_for(build_app(settings.http, live, suggestions, metrics, health))
+        server = server_for(
+            build_app(settings.http, live, suggestions, metrics, health), process.stop
+        )
         # What is loaded by now lives for good. The collector need not walk it again and again.
         gc.freeze()
         listener.listen()
         host, port = listener.getsockname()[:2]
         url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-        # Uvicorn drains on a signal and then raises it again, which must not end the process.
-        with stop_on_signal(process.stop, 2 * DRAIN_SECONDS):
-            log.info("listening", extra={"url": url})
-            server.run([listener])
+        log.info("listening", extra={"url": url})
+        server.run([listener])
     log.info("stopped")
 
 
-def server_for(app: FastAPI) -> uvicorn.Server:
+def server_for(app: FastAPI, stop: threading.Event) -> uvicorn.Server:
+    class Server(uvicorn.Server):
+        @contextmanager
+        def capture_signals(self) -> Generator[None, None, None]:
+            """They set `stop`, so that the time to drain counts from the signal."""
+            yield
+
+        async def on_tick(self, counter: int) -> bool:
+            return await super().on_tick(counter) or stop.is_set()
+
+    class Limited(Connection):
+        limit = connection_limit()
+
     config = uvicorn.Config(
         app,
+        http=Limited,
         ws="none",
         log_config=None,
         access_log=False,  # It would hold the keys that come in URLs.
         proxy_headers=False,
         server_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=int(DRAIN_SECONDS),
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_FINISH_SECONDS,
     )
-    return uvicorn.Server(config)
+    return Server(config)
 
 
 def bind(settings: HttpSettings) -> socket.socket:

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 4.0
+_EXIT_SECONDS = 0.3
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
@@ -25,8 +26,8 @@ def stop_on_signal(stop: threading.Event, seconds: float = DRAIN_SECONDS) -> Ite
     def watch() -> None:
         os.read(signalled, 1)
         stop.set()
-        if not left.wait(seconds):
-            log.error("could not drain in time; what was not committed will be read again")
+        if not left.wait(seconds - _EXIT_SECONDS):
+            log.error("could not drain in time; what was not finished was not acknowledged")
             os._exit(1)
 
     for number in (signal.SIGTERM, signal.SIGINT):

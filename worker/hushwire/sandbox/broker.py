@@ -89,7 +89,7 @@ class LocalBroker:
         self.address = f"{HOST}:{self.port}"
         self._properties = _configure(self.address, properties or {})
         self._scram_users = scram_users or {}
-        self._folder: Path | None = None
+        self.folder: Path | None = None
         self._java: ChildProcess | None = None
 
     def __enter__(self) -> Self:
@@ -113,9 +113,9 @@ class LocalBroker:
         if self.pid:
             return
         classpath = os.pathsep.join(map(str, kafka_jars()))
-        if self._folder is None:
-            self._folder = Path(tempfile.mkdtemp(prefix="hushwire-kafka-"))
-            self._format(self._folder, classpath)
+        if self.folder is None:
+            self.folder = Path(tempfile.mkdtemp(prefix="hushwire-kafka-"))
+            self._format(self.folder, classpath)
         java = self._launch(classpath, "kafka.Kafka", "server.properties")
         deadline = time.monotonic() + _START_SECONDS
         while "Kafka Server started" not in java.output():
@@ -142,9 +142,9 @@ class LocalBroker:
     def close(self) -> None:
         """End it and delete its data."""
         self.kill()
-        if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
-        self._folder = self._java = None
+        if self.folder:
+            shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder = self._java = None
 
     def _format(self, folder: Path, classpath: str) -> None:
         lines = (f"{key}={value}\n".replace("\\", r"\\") for key, value in self._properties.items())
@@ -160,10 +160,10 @@ class LocalBroker:
             raise self._failure("refused its settings")
 
     def _launch(self, classpath: str, *arguments: str) -> ChildProcess:
-        assert self._folder is not None
+        assert self.folder is not None
         self.kill()
         command = [str(JAVA), *_JVM_OPTIONS, "-cp", classpath, *arguments]
-        self._java = ChildProcess(command, self._folder / "kafka.log")
+        self._java = ChildProcess(command, self.folder / "kafka.log")
         return self._java
 
     def _failure(self, what: str) -> HushwireError:

@@ -3,11 +3,14 @@
 import errno
 import logging
 import socket
+import sys
 import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
+from typing import Any
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 
@@ -17,6 +20,7 @@ from hushwire.telemetry.metrics import Metrics
 from hushwire.telemetry.settings import MetricsSettings
 
 log = logging.getLogger(__name__)
+_MOST_CONNECTIONS = 32
 _TEXT = "text/plain; charset=utf-8"
 
 
@@ -77,7 +81,22 @@ def _bind(settings: MetricsSettings, handler: type[BaseHTTPRequestHandler]) -> T
     class Server(ThreadingTCPServer):
         address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
         allow_reuse_address = True
+        request_queue_size = 128
         daemon_threads = True
+        latest: deque[Any] = deque()
+
+        def process_request(self, request: Any, client_address: Any) -> None:
+            # A probe is answered at once. Silent connections must not use up the worker's files.
+            self.latest.append(request)
+            if len(self.latest) > _MOST_CONNECTIONS:
+                with suppress(OSError):
+                    self.latest.popleft().shutdown(socket.SHUT_RDWR)
+            super().process_request(request, client_address)
+
+        def handle_error(self, request: Any, client_address: Any) -> None:
+            """A connection that breaks is its client's affair."""
+            if not isinstance(sys.exception(), OSError):
+                super().handle_error(request, client_address)
 
     try:
         return Server((settings.host, settings.port), handler)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushwire.arrays import Bytes, Ids, Keys
+from hushwire.arrays import Bytes, Ids, Indices, Keys
 from hushwire.text.compiled import step
 from hushwire.text.words.glyphs import (
     APOSTROPHE,
@@ -47,6 +47,7 @@ _GIVING_UP_ON_A_NAME = 70
 _GIVING_UP_ON_SPACED_LETTERS = 300
 _SHORTEST_SPACED_WORD = 3
 
+_DIGITS_ARE_LETTERS, _STEPS = range(2)
 _BANG, _AT, _QUOTE, _S = ord("!"), ord("@"), ord("'"), 19
 
 
@@ -67,8 +68,8 @@ class Workspace(NamedTuple):
     glyphs: Ids
     path: Ids
     stack: Ids
-    digits_are_letters: Ids
-    """One flag, set once this comment has shown that it spells with digits."""
+    state: Indices
+    """Of this comment: whether it has shown that it spells with digits, and the search's steps."""
     detail: int
 
 
@@ -102,7 +103,10 @@ def _emit_respelled(
     tables: Tables, space: Workspace, count: int, first: int, end: int, giving_up: int
 ) -> int:
     path = space.path
-    respell(tables.trie, tables.prices, space.glyphs, first, end, giving_up, path, space.stack)
+    trie, prices, spent = tables.trie, tables.prices, space.state[_STEPS]
+    space.state[_STEPS] = respell(
+        trie, prices, space.glyphs, first, end, giving_up, path, space.stack, spent
+    )
     # The path leads backwards, so count its words first and then fill them in from the last.
     at = end
     while at > first:
@@ -137,7 +141,7 @@ def _read_word(tables: Tables, space: Workspace, count: int, first: int, end: in
     if digits:
         # Such as 455, 3rd and A55.
         code = changes == 1 and letters <= 2 and (capital or glyphs[first, KIND] == DIGIT)
-        if (code or not letters) and not space.digits_are_letters[0]:
+        if (code or not letters) and not space.state[_DIGITS_ARE_LETTERS]:
             return _emit(space, count, NUMBER, first, end)
     elif not letters:
         return count
@@ -165,7 +169,7 @@ def _read_word(tables: Tables, space: Workspace, count: int, first: int, end: in
         tables, space, count, first, end, _GIVING_UP_ON_A_NAME if name else _GIVING_UP
     )
     if digits and count == before + 1 and space.ids[before] >= FIRST_WORD:
-        space.digits_are_letters[0] |= changes >= 2
+        space.state[_DIGITS_ARE_LETTERS] |= changes >= 2
     elif digits and (count == before or (not letters and space.ids[before] == UNKNOWN)):
         return _emit(space, before, NUMBER, first, end)
     return count

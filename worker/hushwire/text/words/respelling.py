@@ -16,6 +16,7 @@ from hushwire.text.words.glyphs import (
     ALTERNATIVE,
     APOSTROPHE,
     DIGIT,
+    END,
     FOREIGN,
     KIND,
     LETTER,
@@ -24,16 +25,18 @@ from hushwire.text.words.glyphs import (
 )
 from hushwire.text.words.index import ABSENT, UNKNOWN
 
-# Columns of a trie's two tables. A node's children lie side by side, in alphabetical order.
+# Columns of a trie's three tables. A node's children lie side by side, in alphabetical order.
 _LETTERS, _FIRST_CHILD = range(2)
 _WORD, _COST, _RESPELLED_COST = range(3)
+_CHEAPEST, _BEST_CHILD, _NEXT_BEST = range(3)
 
 # Columns of the path, whose row i describes the best reading of the first i glyphs.
-TOTAL, SOURCE, WORD = range(3)
-PATH_COLUMNS = 3
+# The last two say how many masks lie from glyph i on, and where their run at i ends.
+TOTAL, SOURCE, WORD, _MASKS_LEFT, _MASKS_END = range(5)
+PATH_COLUMNS = 5
 
 NEVER = 255  # The cost of a word that is only recognised as it is spelled.
-STACK_SHAPE = (512, 3)
+STACK_SHAPE = (512, 4)
 
 _UNREAD_GLYPH = 22
 _SWAP = 5
@@ -48,9 +51,10 @@ _SEAM = 35  # Between a word and unread glyphs.
 _USUAL_WORD = 85
 _LONG_WORD = 6
 _INFINITE = 2**31 - 1
-# Masks make the search branch. These budgets keep it linear in the length of the text.
-_OPENING_STEPS = 4000
-_STEPS_PER_GLYPH = 60
+# Masks and look-alikes make the search branch. A word may take the steps of its own bytes, and
+# those that earlier words left, which bounds what any text can cost.
+_STEPS_PER_BYTE = 10
+_FEWEST_STEPS = 8  # From each place where a word may start.
 _LONGEST_USUAL_WORD = 12
 
 
@@ -69,10 +73,12 @@ class Trie(NamedTuple):
     links: Ids
     """`_LETTERS` has a bit for each child's letter, and bit 0 if a word ends here."""
     endings: Ids
+    ranks: Ids
+    """The lowest cost of a respelled word below the node, and its children linked by that cost."""
 
 
 @kernel
-def build_trie(spellings: Bytes, spaces: Indices, ids: Ids, costs: Bytes) -> tuple[Ids, Ids]:
+def build_trie(spellings: Bytes, spaces: Indices, ids: Ids, costs: Bytes) -> tuple[Ids, Ids, Ids]:
     """A trie of the words' letters, apostrophes aside. Of two alike, the cheaper stays."""
     children = np.zeros((len(spellings) + 1, 27), np.int32)
     ending = np.full(len(children), ABSENT, np.int32)
@@ -104,7 +110,23 @@ def build_trie(spellings: Bytes, spaces: Indices, ids: Ids, costs: Bytes) -> tup
                 links[at, _LETTERS] |= 1 << letter
                 pending.append((placed, int(np.int64(children[node, letter]))))
                 placed += 1
-    return links, endings
+    return links, endings, _rank(links, endings)
+
+
+@step
+def _rank(links: Ids, endings: Ids) -> Ids:
+    ranks = np.zeros((len(links), 3), np.int32)
+    for node in range(len(links) - 1, -1, -1):  # Children lie after their parent.
+        first = links[node, _FIRST_CHILD]
+        for child in range(first, first + _count_bits(links[node, _LETTERS] >> 1)):
+            holder, column, rival = node, _BEST_CHILD, ranks[node, _BEST_CHILD]
+            while rival and ranks[rival, _CHEAPEST] <= ranks[child, _CHEAPEST]:
+                holder, column, rival = rival, _NEXT_BEST, ranks[rival, _NEXT_BEST]
+            ranks[child, _NEXT_BEST], ranks[holder, column] = rival, child
+        own = endings[node, _RESPELLED_COST] if links[node, _LETTERS] & 1 else NEVER
+        best = ranks[node, _BEST_CHILD]
+        ranks[node, _CHEAPEST] = min(own, ranks[best, _CHEAPEST] if best else NEVER)
+    return ranks
 
 
 @step
@@ -129,10 +151,12 @@ def _child(trie: Trie, node: int, letter: int) -> int:
 
 
 @step
-def _push(stack: Ids, depth: int, node: int, at: int, penalty: int) -> int:
+def _push(stack: Ids, depth: int, node: int, at: int, penalty: int, guess: int = 0) -> int:
+    """Leave a branch for later. After a `guess`, its next best sibling is tried too."""
     if node == 0 or depth == len(stack):
         return depth
     stack[depth, 0], stack[depth, 1], stack[depth, 2] = node, at, penalty
+    stack[depth, 3] = guess
     return depth + 1
 
 
@@ -147,9 +171,20 @@ def _offer(path: Ids, end: int, total: int, source: int, word: int) -> None:
 
 @step
 def _try_words(
-    trie: Trie, double: int, glyphs: Ids, start: int, end: int, path: Ids, stack: Ids, steps: int
+    trie: Trie,
+    double: int,
+    glyphs: Ids,
+    start: int,
+    end: int,
+    path: Ids,
+    stack: Ids,
+    steps: int,
+    all_unread: int,
 ) -> int:
-    """Offer every word that can be read from `start` on. Returns the steps left over."""
+    """Offer the words that can be read from `start` on. Returns the steps left over.
+
+    Letters are guessed likeliest first, and a branch that cannot beat the best reading is dropped.
+    """
     node, at, penalty, depth = 0, start, 0, 0
     so_far = path[start, TOTAL]
     if so_far:
@@ -165,11 +200,14 @@ def _try_words(
             if kind == APOSTROPHE:
                 following = node
             elif kind == MASK or kind == FOREIGN:  # noqa: SIM109 (no tuples in a hot loop)
-                depth = _push(stack, depth, node, at + 1, penalty + _DROP)
+                # Of a run of masks, the first ones are guessed and the rest dropped. Before a
+                # further run, where guesses would multiply, dropping is tried first.
+                after = path[at, _MASKS_END]
                 guess = penalty + (_GUESS if node else _OPENING_GUESS)
-                first = trie.links[node, _FIRST_CHILD]
-                for child in range(first, first + _count_bits(trie.links[node, _LETTERS] >> 1)):
-                    depth = _push(stack, depth, child, at + 1, guess)
+                drop, more = penalty + _DROP * (after - at), path[after, _MASKS_LEFT]
+                depth = _push(stack, depth, 0 if more else node, after, drop)
+                depth = _push(stack, depth, trie.ranks[node, _BEST_CHILD], at + 1, guess, 1)
+                depth = _push(stack, depth, node if more else 0, after, drop)
             elif letter:
                 if at > start and letter == glyphs[at - 1, SPELLING]:
                     stretched = (at + 1 < end and letter == glyphs[at + 1, SPELLING]) or (
@@ -191,11 +229,17 @@ def _try_words(
         steps -= 1
         if following:
             node, at = following, at + 1
-        elif depth and steps > 0:
+            continue
+        while True:
+            if not depth or steps <= 0:
+                return max(steps, 0)
             depth -= 1
             node, at, penalty = stack[depth, 0], stack[depth, 1], stack[depth, 2]
-        else:
-            return max(steps, 0)
+            least = penalty + trie.ranks[node, _CHEAPEST] + _GUESS * path[at, _MASKS_LEFT]
+            if so_far + least < min(path[end, TOTAL], all_unread + 1):
+                if stack[depth, 3]:
+                    depth = _push(stack, depth, trie.ranks[node, _NEXT_BEST], at, penalty, 1)
+                break
 
 
 @step
@@ -208,15 +252,21 @@ def respell(
     giving_up: int,
     path: Ids,
     stack: Ids,
-) -> None:
-    """Fill `path[first:end + 1]`. Each stretch that is left unread costs `giving_up` to open."""
-    for at in range(first, end + 1):
-        path[at, TOTAL] = _INFINITE
+    spent: int,
+) -> int:
+    """Fill `path[first:end + 1]`. Each stretch that is left unread costs `giving_up` to open.
+
+    `spent` counts the steps that the comment has taken, and comes back with this search's added.
+    """
+    path[end, TOTAL], path[end, _MASKS_LEFT], path[end, _MASKS_END] = _INFINITE, 0, end
+    for at in range(end - 1, first - 1, -1):
+        masked = (glyphs[at, KIND] == MASK) | (glyphs[at, KIND] == FOREIGN)
+        path[at, TOTAL], path[at, _MASKS_LEFT] = _INFINITE, path[at + 1, _MASKS_LEFT] + masked
+        path[at, _MASKS_END] = path[at + 1, _MASKS_END] if masked else at
     path[first, TOTAL] = 0
     unread, unread_from = giving_up, first
     per_glyph = _UNREAD_GLYPH + min(max(end - first - _LONGEST_USUAL_WORD, 0), prices.long_run)
     all_unread = giving_up + per_glyph * (end - first)
-    steps = _OPENING_STEPS
     for at in range(first, end):
         total = path[at, TOTAL]
         if total + _SEAM + giving_up < unread:
@@ -230,5 +280,10 @@ def respell(
         if at > first and path[at, WORD] == UNKNOWN and end - at < _LONG_WORD:
             continue
         if total + _USUAL_WORD < all_unread and total < path[end, TOTAL] - _NEXT_WORD:
-            steps += _STEPS_PER_GLYPH
-            steps = _try_words(trie, prices.double, glyphs, at, end, path, stack, steps)
+            # A long run earns its steps as it goes, so its start cannot use up those of its end.
+            earned = _STEPS_PER_BYTE * (1 + glyphs[min(at + _LONGEST_USUAL_WORD, end - 1), END])
+            spent = min(spent, earned - _FEWEST_STEPS)
+            spent = earned - _try_words(
+                trie, prices.double, glyphs, at, end, path, stack, earned - spent, all_unread
+            )
+    return spent

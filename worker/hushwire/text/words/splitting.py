@@ -71,7 +71,7 @@ def _read_comment(
     # A last, plain run ends every stretch of odd ones.
     found[runs], edges[2 * runs], edges[2 * runs + 1] = FIRST_WORD, 0, 0
 
-    space.digits_are_letters[0] = 0
+    space.state[0] = space.state[1] = 0
     count, run, loud = np.uint64(total), _ZERO, _ZERO
     while run < np.uint64(runs):
         start, end, word = edges[run + run], edges[run + run + _ONE], found[run]
@@ -123,11 +123,11 @@ def _read_all(
     shouting: int,
 ) -> Indices:
     b = borrowed
-    trie = Trie(b(tables.trie.links), b(tables.trie.endings))
+    trie = Trie(b(tables.trie.links), b(tables.trie.endings), b(tables.trie.ranks))
     lent = Tables(b(tables.glyphs), b(tables.words), trie, tables.prices)
     room = Workspace(
         b(space.ids), b(space.starts), b(space.ends), b(space.keys), b(space.glyphs),
-        b(space.path), b(space.stack), b(space.digits_are_letters), space.detail,
+        b(space.path), b(space.stack), b(space.state), space.detail,
     )  # fmt: skip
     edges, found, missed = b(runs)[0], b(runs)[1], b(runs)[2]
     lengths, total = np.empty(len(sizes), np.int64), 0
@@ -157,7 +157,7 @@ def split(
         np.empty((room, COLUMNS), np.int32),
         np.empty((room, PATH_COLUMNS), np.int32),
         np.empty(STACK_SHAPE, np.int32),
-        np.empty(1, np.int32),
+        np.empty(2, np.int64),
         detail,
     )
     runs, run_keys = np.empty((3, room), np.int32), np.empty(room, np.uint64)
