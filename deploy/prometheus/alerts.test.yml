@@ -103,6 +103,44 @@ tests:
             exp_annotations: *RecordsLost
       - { alertname: HushwireRecordsLost, eval_time: 50m, exp_alerts: [] }
 
+  - name: a truncated log, also from before the first scrape, for a quarter of an hour
+    interval: 1m
+    input_series:
+      - { series: 'hushwire_rewinds_total{instance="old"}', values: 0x20 1x40 }
+      - { series: 'hushwire_rewinds_total{instance="new"}', values: _x20 1x40 }
+      - { series: 'hushwire_rewinds_total{instance="fine"}', values: 0x60 }
+    alert_rule_test:
+      - { alertname: HushwireLogTruncated, eval_time: 19m, exp_alerts: [] }
+      - alertname: HushwireLogTruncated
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: old }
+            exp_annotations: &LogTruncated
+              summary: An input partition lost records that had been read, and is read again.
+              runbook: docs/runbook.md#hushwirelogtruncated
+          - exp_labels: { severity: critical, instance: new }
+            exp_annotations: *LogTruncated
+      - { alertname: HushwireLogTruncated, eval_time: 50m, exp_alerts: [] }
+
+  - name: a recreated topic, also from before the first scrape, for a quarter of an hour
+    interval: 1m
+    input_series:
+      - { series: 'hushwire_recreated_topics_total{instance="old"}', values: 0x20 1x40 }
+      - { series: 'hushwire_recreated_topics_total{instance="new"}', values: _x20 1x40 }
+      - { series: 'hushwire_recreated_topics_total{instance="fine"}', values: 0x60 }
+    alert_rule_test:
+      - { alertname: HushwireTopicRecreated, eval_time: 19m, exp_alerts: [] }
+      - alertname: HushwireTopicRecreated
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: old }
+            exp_annotations: &TopicRecreated
+              summary: An input topic was created again, and is read from its start.
+              runbook: docs/runbook.md#hushwiretopicrecreated
+          - exp_labels: { severity: warning, instance: new }
+            exp_annotations: *TopicRecreated
+      - { alertname: HushwireTopicRecreated, eval_time: 50m, exp_alerts: [] }
+
   - name: a raid, but not more traffic of the usual kind, or three flags on a tiny site
     interval: 1m
     input_series:

@@ -54,6 +54,24 @@ groups:
           summary: Retention deleted records before they were moderated.
           runbook: docs/runbook.md#hushwirerecordslost
 
+      - alert: HushwireLogTruncated
+        expr: |
+          increase(hushwire_rewinds_total[15m]) > 0
+          or (hushwire_rewinds_total > 0 unless hushwire_rewinds_total offset 15m)
+        labels: { severity: critical }
+        annotations:
+          summary: An input partition lost records that had been read, and is read again.
+          runbook: docs/runbook.md#hushwirelogtruncated
+
+      - alert: HushwireTopicRecreated
+        expr: |
+          increase(hushwire_recreated_topics_total[15m]) > 0
+          or (hushwire_recreated_topics_total > 0 unless hushwire_recreated_topics_total offset 15m)
+        labels: { severity: warning }
+        annotations:
+          summary: An input topic was created again, and is read from its start.
+          runbook: docs/runbook.md#hushwiretopicrecreated
+
       - alert: HushwireFlagRateJumped
         expr: |
           sum by (job) (rate(hushwire_comments_total{outcome=~"review|remove"}[10m]))

@@ -10,6 +10,7 @@ import time
 import urllib.error
 import urllib.request
 import uuid
+from base64 import urlsafe_b64encode
 from contextlib import closing, contextmanager
 from functools import cache
 
@@ -83,6 +84,13 @@ class Rig:
         with self.admin() as admin:
             admin.create_topics({topic: {"num_partitions": partitions, "configs": configs}})
             admin.wait_for_topics([topic])
+
+    def source(self, offset, partition=0):
+        """The `source` of a record in the input topic that exists now."""
+        with self.admin() as admin:
+            [topic] = admin.describe_topics([self.input])
+        spelled = urlsafe_b64encode(uuid.UUID(topic["topic_id"]).bytes)[:22].decode()
+        return {"topic": self.input, "topic_id": spelled, "partition": partition, "offset": offset}
 
     def configure(self, topic, **configs):
         configs = {key.replace("_", "."): str(value) for key, value in configs.items()}

@@ -38,13 +38,13 @@ def test_flagged_topic_holds_exactly_what_the_moderator_flags(either):
     worker = either.drain()
 
     expected = {n: v for n, v in enumerate(fast().check_all(texts)) if v.flagged}
-    records = either.read(either.flagged)
+    records, source = either.read(either.flagged), either.source(0)
     assert [int(record.key) for record in records] == list(expected)
     for record in records:
         flagged, number = json.loads(record.value), int(record.key)
         assert (flagged["id"], flagged["text"]) == (number, texts[number])
         assert flagged["scores"] == pytest.approx(dict(expected[number].scores), abs=1e-4)
-        assert flagged["source"] == {"topic": either.input, "partition": 0, "offset": number}
+        assert flagged["source"] == source | {"offset": number}
         assert record.headers == trace[:1]
     jsonschema.validate(flagged, SCHEMA)
     assert worker.count("comments_total", "review") == len(expected) > 0
@@ -139,7 +139,8 @@ def test_a_tombstone_reaches_compacted_outputs_in_order(either):
     either.send({"key": b"k", "value": comment(1)}, {"key": b"k", "value": None}, comment(2))
     either.drain()
     kept = [(record.key, record.value is None) for record in either.read(either.flagged)]
-    assert kept == [(b"k", False), (b"k", True), (f"{either.input}/0/2".encode(), False)]
+    by_source = "{topic}/{topic_id}/0/2".format(**either.source(2)).encode()
+    assert kept == [(b"k", False), (b"k", True), (by_source, False)]
     assert either.read(either.dead) == []
 
 

@@ -99,11 +99,7 @@ def test_replay_moderates_dead_letters_once_under_their_first_source(either):
     assert [replay(fixed)["review"] for _ in range(2)] == [1, 0]
 
     [flagged] = either.read(either.flagged)
-    assert json.loads(flagged.value)["source"] == {
-        "topic": either.input,
-        "partition": 0,
-        "offset": 1,
-    }
+    assert json.loads(flagged.value)["source"] == either.source(1)
     assert flagged.headers == [("b3", b"t")]
     first, _, *again = either.read(either.dead)
     assert [(each.value, each.headers) for each in again] == [(first.value, first.headers)] * 2

@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
+from uuid import UUID
 
 from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import ConfigResource, OffsetSpec
 
 from hushwire.kafka.connection import connect
 from hushwire.kafka.errors import TopicSettingsError, UnavailableError, translated
-from hushwire.kafka.reader import as_commits
+from hushwire.kafka.positions import Position, spelled
 from hushwire.kafka.records import Offsets
 from hushwire.settings.kafka import KafkaSettings
 
@@ -87,15 +88,30 @@ class Admin:
         """Where each partition starts and ends. `partial` leaves out those with no leader."""
         return self._ask(lambda: self._bounds(topics, partial))
 
+    def topic_ids(self, names: list[str]) -> dict[str, str]:
+        """Brokers before Kafka 2.8 give none."""
+        topics = self._ask(lambda: self._client.describe_topics(names))
+        return {t["name"]: spelled(UUID(t["topic_id"])) for t in topics if t.get("topic_id")}
+
+    def has_had_members(self, group: str) -> bool:
+        """Kafka forgets a group with no members and no commits, by default within ten minutes."""
+        return bool(
+            self._ask(lambda: self._client.describe_groups([group]))[group]["protocol_type"]
+        )
+
     def committed(self, group: str) -> Offsets:
         commits = self._ask(lambda: self._client.list_group_offsets(group))[group]
         return {key: at.offset for key, at in commits.items()}
 
-    def commit(self, group: str, offsets: Offsets) -> None:
+    def commit(self, group: str, offsets: Offsets, topic_ids: dict[str, str]) -> None:
         """Set a group's offsets. It does nothing once the group has a member."""
+        commits = {
+            TopicPartition(topic, number): Position(topic_ids.get(topic), at).as_commit()
+            for (topic, number), at in offsets.items()
+        }
 
         def attempt() -> None:
-            for error in self._client.alter_group_offsets(group, as_commits(offsets)).values():
+            for error in self._client.alter_group_offsets(group, commits).values():
                 if error not in (errors.NoError, errors.UnknownMemberIdError):
                     raise error(group)
 

@@ -36,7 +36,8 @@ class BatchBuilder:
         """Take the message for the polled record `row`, unless it is too large for the topic."""
         if message[0] is None and self.topic.compacted:
             # A compacted topic refuses a record with no key.
-            message = (f"{source.topic}/{source.partition}/{source.offset}".encode(), *message[1:])
+            key = f"{source.topic}/{source.topic_id or ''}/{source.partition}/{source.offset}"
+            message = (key.encode(), *message[1:])
         encoded = wire.encode(message)
         if len(encoded) > self._room:
             return False

@@ -8,39 +8,25 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
-from kafka.consumer.fetcher import Fetcher
+from kafka import KafkaConsumer, TopicPartition, errors
 from kafka.future import Future
 
-from hushwire.kafka.records import Offsets, Partition, PartitionSlice
+from hushwire.kafka.positions import Answer, TrackingFetcher
+from hushwire.kafka.records import PartitionSlice
 from hushwire.kafka.unpacking import FetchResponse
 
+_COMMITS_MS = 2000
 
-class BulkFetcher(Fetcher):  # type: ignore[misc]
+
+class BulkFetcher(TrackingFetcher):
     PartitionRecords = FetchResponse
     _next_partition_records: FetchResponse | None
 
     def __init__(self, consumer: KafkaConsumer) -> None:
-        """Replace the consumer's fetcher. Do so before its first poll."""
-        super().__init__(consumer._client, consumer._subscription, **consumer.config)
-        consumer._fetcher = self
+        super().__init__(consumer)
         self.max_bytes = 1 << 20
         self.answered_at = float("-inf")
-        self.deleted: list[tuple[Partition, int]] = []
-        """How many offsets retention removed before they were read."""
-        self.reached: Offsets = {}
-        self.resumed: Offsets = {}
-        """Where reading began in a partition, if that is not where it had `reached` before."""
-        self._coordinator = consumer._coordinator
         self._generation: object = None
-        self._out_of_range: dict[TopicPartition, int] = {}
-
-    def progress(self) -> dict[Partition, tuple[int | None, int | None]]:
-        """For each assigned partition, the next offset to be read and the broker's last."""
-        return {
-            partition: (state.position.offset if state.position else None, state.highwater)
-            for partition, state in list(self._subscriptions.assignment.items())
-        }
 
     def fetch_records(
         self, max_records: int, update_offsets: bool = True, timeout_ms: float | None = None
@@ -73,13 +59,30 @@ class BulkFetcher(Fetcher):  # type: ignore[misc]
             raise errors.FencedInstanceIdError
         if generation is self._generation:
             return True
+        if self._coordinator.group_instance_id and not self._coordinator._is_leader:
+            self._watch_partitions()
         self._generation = generation
         assigned = list(self._subscriptions.assigned_partitions())
         self._subscriptions.assign_from_subscribed([])
         self._subscriptions.assign_from_subscribed(assigned)
         self._coordinator._offset_fetch_futures.clear()
-        self._out_of_range.clear()
+        self._ends.clear()
         return False
+
+    def _watch_partitions(self) -> None:
+        """Notice, as a static member, that the topics' partitions are not those that were assigned.
+
+        That is the leader's duty, but one that has restarted is handed its old assignment and is
+        not told that it leads. Every partition that a worker holds has a commit.
+        """
+        topics = self._coordinator._assignment_snapshot = self._coordinator._metadata_snapshot
+        if self._generation is None:
+            existing = {TopicPartition(name, n) for name in topics for n in topics[name]}
+            with suppress(errors.KafkaTimeoutError):
+                commits = self._coordinator.fetch_committed_offsets(existing, _COMMITS_MS)
+                if self._subscriptions.assigned_partitions() <= existing <= commits.keys():
+                    return
+            self._coordinator.request_rejoin()
 
     def _buffered(self) -> bool:
         return bool(self._next_partition_records or self._completed_fetches)
@@ -110,22 +113,13 @@ class BulkFetcher(Fetcher):  # type: ignore[misc]
                 self._next_partition_records = self._open(self._completed_fetches.popleft())
                 continue
             partition = response.topic_partition
-            state = self._subscriptions.assignment.get(partition)
-            if not (
-                state
-                and state.is_fetchable()
-                and state.position.offset == response.next_fetch_offset
-            ):
+            if not (start := self._arrive(response)):
                 self._next_partition_records = None
                 continue
-            if self.reached.get(partition) != state.position.offset:
-                self.resumed[partition] = state.position.offset
             part = response.take(max_records, max_bytes)
-            if response.next_fetch_offset > state.position.offset:
-                state.position = OffsetAndMetadata(
-                    response.next_fetch_offset, "", response.leader_epoch
-                )
-            self.reached[partition] = state.position.offset
+            self._advance(response, start)
+            # One answer can inflate to minutes of work, in which the broker is asked nothing.
+            self.answered_at = time.monotonic()
             if part:
                 slices.setdefault(partition, []).append(part)
                 max_records -= len(part.table)
@@ -134,14 +128,11 @@ class BulkFetcher(Fetcher):  # type: ignore[misc]
                 self._subscriptions.move_partition_to_end(partition)
         return slices
 
-    def _open(self, answer: Any) -> Any:
-        """Parse an answer, and count the deleted records that the library skips in silence."""
-        partition, offset = answer.topic_partition, answer.fetched_offset
-        response = self._parse_fetched_data(answer)
-        if answer.partition_data.error_code == errors.OffsetOutOfRangeError.errno:
-            self._out_of_range.setdefault(partition, offset)
-        elif response is not None:
-            self.answered_at = time.monotonic()
-            if (skipped := offset - self._out_of_range.pop(partition, offset)) > 0:
-                self.deleted.append((partition, skipped))
+    def _open(self, answer: Answer) -> Any:
+        if answer.topic_id != self.topic_id(answer.topic_partition.topic):
+            return None
+        if (response := self._parse_fetched_data(answer)) is not None:
+            data, response.topic_id = answer.partition_data, answer.topic_id
+            stable = data.last_stable_offset
+            response.stable_end = stable if stable >= 0 else data.high_watermark
         return response

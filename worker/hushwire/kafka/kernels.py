@@ -1,4 +1,4 @@
-"""The two steps of Kafka's record format that would otherwise cost a Python loop a byte."""
+"""The steps of Kafka's record format that would otherwise cost a Python loop a byte."""
 
 import numpy as np
 
@@ -49,6 +49,17 @@ def scan_records(data: Bytes, batches: Indices, table: Indices) -> bool:
             table[row, END] = at = end
             row += 1
     return at == len(data)
+
+
+@kernel
+def whole_records(data: Bytes) -> tuple[int, int]:
+    """How many whole records `data` begins with, and where the last of them ends."""
+    count = end = 0
+    while True:
+        length, at = _varint(data, end)
+        if not 0 < length <= len(data) - at:
+            return count, end
+        count, end = count + 1, at + length
 
 
 @kernel

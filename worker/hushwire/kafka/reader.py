@@ -15,6 +15,7 @@ from hushwire.kafka.bulk_fetch import BulkFetcher
 from hushwire.kafka.connection import connect
 from hushwire.kafka.errors import RequestError, translated
 from hushwire.kafka.kernels import OFFSET
+from hushwire.kafka.positions import Position
 from hushwire.kafka.records import Offsets, Partition, PartitionSlice, Records
 from hushwire.settings.kafka import KafkaSettings
 from hushwire.settings.stream import InputSettings
@@ -22,6 +23,8 @@ from hushwire.settings.stream import InputSettings
 log = logging.getLogger(__name__)
 
 _SILENT_SECONDS = 3
+# A transaction that has committed still looks open for a moment.
+_OPEN_TRANSACTION_SECONDS = 1
 _TUNABLE = {
     "fetch_max_bytes": 8 << 20,
     "fetch_max_wait_ms": 400,
@@ -58,6 +61,7 @@ class Reader:
     def seek(self, starts: Offsets) -> None:
         """Read these partitions, and no others, from these offsets."""
         self._consumer.assign([TopicPartition(*partition) for partition in starts])
+        self._fetcher.forget(starts)
         for partition, start in starts.items():
             self._consumer.seek(TopicPartition(*partition), start)
         self._progress = self._fetcher.progress()
@@ -77,7 +81,10 @@ class Reader:
     def read(
         self, starts: Offsets, ends: Offsets | None, patience: float = 30
     ) -> Iterator[Records]:
-        """The records up to `ends`, or for ever. Raises after `patience` seconds with none."""
+        """The records up to `ends`, or for ever. Raises after `patience` seconds with none.
+
+        A partition ends sooner where a transaction that stays open hides the rest.
+        """
         self._until = ends
         self.seek(starts)
         heard = time.monotonic()
@@ -85,6 +92,8 @@ class Reader:
             if records := self.poll():
                 yield records
                 heard = time.monotonic()
+            elif ends and self._drained() and time.monotonic() - heard > _OPEN_TRANSACTION_SECONDS:
+                return
             elif time.monotonic() - heard > patience:
                 raise RequestError(errors.KafkaTimeoutError("the broker stopped answering"))
 
@@ -95,6 +104,14 @@ class Reader:
         """A member of a group leaves it, unless it is a static member."""
         with suppress(errors.KafkaError):
             self._consumer.close(autocommit=False, timeout_ms=1000)
+
+    def _drained(self) -> bool:
+        """Whether all that is stable has been read, short of the end that was asked for."""
+        until = self._until or {}
+        return all(
+            (at or 0) >= (until[partition] if end is None else end)
+            for partition, (at, end) in self._progress.items()
+        )
 
     def _cut(self, slices: list[PartitionSlice], until: Offsets) -> list[PartitionSlice]:
         for partition, (at, end) in self._progress.items():
@@ -126,7 +143,7 @@ class GroupReader(Reader):
         self.member = self._consumer.group_metadata()
         self.held: set[Partition] = set()
         self._until = until
-        self._committed: Offsets = {}
+        self._committed: dict[Partition, Position] = {}
 
     def poll(
         self, max_records: int = 5000, max_bytes: int = 1 << 20, wait_ms: int = 500
@@ -164,10 +181,18 @@ class GroupReader(Reader):
         self.held = (self.held - lost) | gained.keys()
         return lost, gained
 
-    def take_deleted(self) -> list[tuple[Partition, int]]:
-        """How many unread records retention has deleted since the last call."""
-        deleted, self._fetcher.deleted = self._fetcher.deleted, []
-        return deleted
+    def take_jumps(self) -> list[tuple[Partition, int, int]]:
+        """From which offset to which a partition's reading has had to move since the last call.
+
+        It moves forward when retention has deleted records, and back when the log is truncated.
+        """
+        jumps, self._fetcher.jumps = self._fetcher.jumps, []
+        return jumps
+
+    def take_topic_ids(self) -> list[tuple[str, str]]:
+        """Each topic and id that was met since the last call, in a commit or at the broker."""
+        met, self._fetcher.topic_ids_met = self._fetcher.topic_ids_met, []
+        return met
 
     @property
     def in_group(self) -> bool:
@@ -184,20 +209,28 @@ class GroupReader(Reader):
         """Where the group will stand once all that has been polled is published."""
         return {
             partition: at
-            for partition, (at, _) in self._progress.items()
-            if self.in_group and at is not None and at != self._committed.get(partition)
+            for partition, (at, end) in self._progress.items()
+            if self.in_group and at is not None and end is not None
+            if self._position(partition, at) != self._committed.get(partition)
+        }
+
+    def as_commits(self, offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
+        """Offsets in the form in which the library commits them."""
+        return {
+            TopicPartition(*partition): self._position(partition, at).as_commit()
+            for partition, at in offsets.items()
         }
 
     @translated()
     def commit(self, offsets: Offsets) -> None:
-        self._consumer.commit(as_commits(offsets))
+        self._consumer.commit(self.as_commits(offsets))
 
     def note_committed(self, offsets: Offsets) -> None:
-        self._committed |= offsets
+        self._committed |= {key: self._position(key, at) for key, at in offsets.items()}
         self._polled_from = {}
 
     def lag(self) -> dict[Partition, int]:
-        """Partitions that the broker has not yet reported on are left out."""
+        """To the last stable offset. A partition not yet reported on is left out."""
         return {
             partition: max(end - self._polled_from.get(partition, at), 0)
             for partition, (at, end) in self._progress.items()
@@ -208,7 +241,5 @@ class GroupReader(Reader):
         lag = self.lag()
         return self.connected and 0 < len(lag) == len(self._progress) and not any(lag.values())
 
-
-def as_commits(offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
-    """Offsets in the form in which the library commits them."""
-    return {TopicPartition(*key): OffsetAndMetadata(at, "", -1) for key, at in offsets.items()}
+    def _position(self, partition: Partition, offset: int) -> Position:
+        return self._fetcher.reached[partition].moved(offset)

@@ -13,6 +13,13 @@ from hushwire.kafka.wire import Headers, read_headers
 Partition = tuple[str, int]
 """A topic's name, and the number of one of its partitions."""
 Offsets = dict[Partition, int]
+LARGE_BYTES = 4 << 20
+# Each header becomes an object, and compression lets a small record hold millions.
+_HEADERS_BYTES = 1 << 20
+
+
+class Excerpt(bytes):
+    """Stands for the value of a record that was too large to hold, and begins as that did."""
 
 
 class Envelope(NamedTuple):
@@ -23,6 +30,7 @@ class Envelope(NamedTuple):
     offset: int
     key: bytes | None
     headers: Headers
+    topic_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -32,13 +40,17 @@ class PartitionSlice:
     partition: Partition
     data: bytes
     table: Indices
+    topic_id: str | None
+    abridged: bool
+    """Only an excerpt of the last record was kept."""
 
     @property
     def size(self) -> int:
         return int(self.table[-1, END] - self.table[0, KEY_START])
 
     def before(self, offset: int) -> "PartitionSlice":
-        return replace(self, table=self.table[self.table[:, OFFSET] < offset])
+        kept = self.table[:, OFFSET] < offset
+        return replace(self, table=self.table[kept], abridged=self.abridged and bool(kept[-1]))
 
 
 class Records:
@@ -48,6 +60,9 @@ class Records:
         self.size = sum(part.size for part in slices)
         self._table = np.concatenate([part.table for part in slices])
         self.timestamps: Indices = self._table[:, TIMESTAMP]
+        sizes = self._table[:, VALUE_END] - self._table[:, VALUE_START]
+        self.any_large = bool(sizes.max() > LARGE_BYTES) or any(part.abridged for part in slices)
+        """Whether some value is over LARGE_BYTES, or is an Excerpt."""
         self._slices: list[PartitionSlice] = []
         self.values: list[bytes | None] = []
         for part in slices:
@@ -57,6 +72,8 @@ class Records:
                 data[start:end] if start <= end else None
                 for start, end in zip(*bounds, strict=True)
             ]
+            if part.abridged:
+                self.values[-1] = Excerpt(self.values[-1] or b"")
             self._slices += [part] * len(part.table)
 
     def __iter__(self) -> Iterator[tuple[Envelope, bytes | None]]:
@@ -69,6 +86,8 @@ class Records:
             part = self._slices[row]
             key = part.data[key_start:key_end] if key_start <= key_end else None
             start = value_end if value_start <= value_end else value_start
-            headers = read_headers(part.data[start:end]) if end - start > 1 else ()
-            found.append(Envelope(*part.partition, offset, key, headers))
+            headers = (
+                read_headers(part.data[start:end]) if 1 < end - start <= _HEADERS_BYTES else ()
+            )
+            found.append(Envelope(*part.partition, offset, key, headers, part.topic_id))
         return found

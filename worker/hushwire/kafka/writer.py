@@ -13,7 +13,7 @@ from kafka.record import MemoryRecordsBuilder
 from hushwire.kafka.batches import RecordBatch
 from hushwire.kafka.connection import REQUEST_MS, connect
 from hushwire.kafka.errors import RequestError, TooLargeError, translated
-from hushwire.kafka.reader import GroupReader, as_commits
+from hushwire.kafka.reader import GroupReader
 from hushwire.kafka.records import Offsets, Partition
 from hushwire.settings.kafka import KafkaSettings
 
@@ -117,9 +117,8 @@ class BatchWriter(Writer):
     @translated()
     def commit_transaction(self, offsets: Offsets, reader: GroupReader) -> None:
         """Commit what was sent, and with it these offsets of the reader's group."""
-        self._await(
-            self._transactions.send_offsets_to_transaction(as_commits(offsets), reader.member)
-        )
+        commits = reader.as_commits(offsets)
+        self._await(self._transactions.send_offsets_to_transaction(commits, reader.member))
         self._await(self._transactions.begin_commit())
 
     def _send_round(

@@ -17,8 +17,9 @@ from hushwire.kafka.records import Offsets, Partition, Records
 from hushwire.runtime.process import Process
 from hushwire.settings.stream import InputSettings
 from hushwire.stream.delivery import Delivery
+from hushwire.stream.history import former_topic_ids
 from hushwire.stream.pacing import BatchSize
-from hushwire.stream.reporting import report_progress
+from hushwire.stream.reporting import ProgressReporter
 from hushwire.stream.topics import MissingInputError, check_inputs, place_group
 from hushwire.telemetry import catalogue
 from hushwire.telemetry.logs import describe
@@ -65,6 +66,7 @@ class Loop:
         self._metrics, self._health, self._stop = process.metrics, process.health, process.stop
         self._name = settings.kafka.instance_id or uuid.uuid4().hex
         self._size = BatchSize(settings.worker.batch_seconds)
+        self._settings, self._progress = settings, ProgressReporter(process.metrics)
         self._started = False
         self._failures = 0
         self._refused: dict[str, int] = {}
@@ -92,7 +94,9 @@ class Loop:
             inputs = check_inputs(admin, self._work.input)
             topics = self._work.prepare(admin, inputs)
             if not self._started:
-                place_group(admin, self._kafka, inputs)
+                former = former_topic_ids(admin, self._settings, inputs)
+                self._progress.note_topic_ids(former.items())
+                place_group(admin, self._kafka, inputs, recreated=bool(former))
                 self._started, self._failures = True, 0
         for name, size in self._refused.items():
             # Where a topic's limit can't be read, or is not the one that applies, go by a refusal.
@@ -126,13 +130,11 @@ class Loop:
             if gained:
                 self._work.gained(gained)
             if records:
-                report_progress(
-                    reader, self._metrics
-                )  # If publishing stalls, this batch shows as lag.
+                self._progress.report(reader)  # If publishing stalls, this batch shows as lag.
                 self._handle(records, delivery, topics)
             else:
                 delivery.finish([])  # Transaction markers and retention move offsets too.
-            report_progress(reader, self._metrics)
+            self._progress.report(reader)
             caught_up = reader.caught_up()
             if records or caught_up:
                 self._failures = 0

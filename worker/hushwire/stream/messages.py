@@ -58,7 +58,7 @@ class Composer:
             if verdicts:
                 _publish(verdicts, row, source, record)
             if verdict["action"] != "allow" or row in judged.audited:
-                if settings.include_text:
+                if settings.include_text and verdict["scores"]:  # Unscored means far too long.
                     record["text"] = text
                 _publish(audit if audit and row in judged.audited else flagged, row, source, record)
 
@@ -116,7 +116,12 @@ class Composer:
 
 
 def _place(source: Envelope) -> Record:
-    return {"topic": source.topic, "partition": source.partition, "offset": source.offset}
+    return {
+        "topic": source.topic,
+        "topic_id": source.topic_id,
+        "partition": source.partition,
+        "offset": source.offset,
+    }
 
 
 def _publish(builder: BatchBuilder, row: int, source: Envelope, record: Record) -> None:

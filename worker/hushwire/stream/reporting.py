@@ -3,6 +3,7 @@
 import logging
 import time
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -20,13 +21,35 @@ _ENOUGH_RECORDS = 10
 _NEARLY_ALL = 0.9
 
 
-def report_progress(reader: GroupReader, metrics: Metrics) -> None:
-    lag = {(topic, str(number)): behind for (topic, number), behind in reader.lag().items()}
-    metrics.replace(catalogue.LAG, lag)
-    for (topic, number), count in reader.take_deleted():
-        metrics.add(catalogue.LOST, count)
-        details = {"topic": topic, "partition": number, "count": count}
-        log.error("retention deleted records before they were moderated", extra=details)
+class ProgressReporter:
+    """Lag, and each break in the reading of a partition. It outlives a reconnection."""
+
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._topic_ids: dict[str, list[str]] = {}
+
+    def report(self, reader: GroupReader) -> None:
+        lag = {(topic, str(number)): behind for (topic, number), behind in reader.lag().items()}
+        self._metrics.replace(catalogue.LAG, lag)
+        self.note_topic_ids(reader.take_topic_ids())
+        for (topic, number), left, resumed in reader.take_jumps():
+            details = {"topic": topic, "partition": number, "count": abs(resumed - left)}
+            if resumed > left:
+                self._metrics.add(catalogue.LOST, resumed - left)
+                log.error("retention deleted records before they were moderated", extra=details)
+            else:
+                self._metrics.add(catalogue.REWINDS, 1)
+                details |= {"from_offset": left, "to_offset": resumed}
+                log.error("a partition's log was truncated; going back", extra=details)
+
+    def note_topic_ids(self, met: Iterable[tuple[str, str]]) -> None:
+        for topic, topic_id in met:
+            known = self._topic_ids.setdefault(topic, [topic_id])
+            if topic_id not in known:
+                self._metrics.add(catalogue.RECREATED, 1)
+                details = {"topic": topic, "topic_id": topic_id, "former_id": known[-1]}
+                log.error("an input topic was recreated; reading it from its start", extra=details)
+                known.append(topic_id)
 
 
 class Reporter:

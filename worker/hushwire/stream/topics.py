@@ -51,12 +51,17 @@ def prepare_outputs(admin: Admin, output: OutputSettings, partitions: int) -> di
     return admin.describe(found)
 
 
-def place_group(admin: Admin, kafka: KafkaSettings, inputs: PartitionCounts) -> None:
+def place_group(
+    admin: Admin, kafka: KafkaSettings, inputs: PartitionCounts, recreated: bool
+) -> None:
     """Log the group's backlog, having moved a new group to the end if the settings say so."""
+    # Asked first, so that neither answer can be newer than the commits and offsets that follow.
+    ids, has_run = admin.topic_ids(list(inputs)), admin.has_had_members(kafka.group_id)
     committed = admin.committed(kafka.group_id)
     starts, ends = admin.bounds(inputs, partial=True)
     partitions = {(topic, number) for topic, count in inputs.items() for number in range(count)}
-    new = not committed.keys() & partitions
+    # Deleting a topic deletes its commits, which does not make the group a new one.
+    new = not (committed.keys() & partitions or recreated or (has_run and not committed))
     if leaderless := [f"{topic}:{number}" for topic, number in sorted(partitions - ends.keys())]:
         # Where such a partition ends now can never be found out, and a guess could skip comments.
         then = "from their earliest record" if new else "from the group's commits"
@@ -65,7 +70,7 @@ def place_group(admin: Admin, kafka: KafkaSettings, inputs: PartitionCounts) -> 
     if new and ends and kafka.start == "latest":
         # Committed, rather than left to the consumer's reset rule: that rule would skip to the
         # end again after a crash, on a new partition, and when retention overtakes the group.
-        admin.commit(kafka.group_id, committed := ends)
+        admin.commit(kafka.group_id, committed := ends, ids)
     backlog = sum(max(end - max(starts[at], committed.get(at, 0)), 0) for at, end in ends.items())
     message = f"new group, starting from the {kafka.start} record" if new else "resuming"
     details = {"group": kafka.group_id, "topics": sorted(inputs), "backlog": backlog}

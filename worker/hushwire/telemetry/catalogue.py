@@ -35,6 +35,12 @@ DEAD_LETTERS = Metric(
 LOST = Metric(
     "hushwire_records_lost_total", "Offsets that retention deleted before they were read."
 )
+REWINDS = Metric(
+    "hushwire_rewinds_total", "Times that reading went back in a partition whose log was truncated."
+)
+RECREATED = Metric(
+    "hushwire_recreated_topics_total", "Times that an input topic was found to have a new id."
+)
 UNREADABLE = Metric("hushwire_unreadable_comments_total", "Comments not in the model's language.")
 TRUNCATED = Metric(
     "hushwire_truncated_outputs_total", "Outputs shortened to fit their topic's limit."
@@ -45,7 +51,7 @@ RESTARTS = Metric(
 )
 LAG = Metric(
     "hushwire_lag_records",
-    "Records past the last commit, in each assigned partition.",
+    "Offsets from the last commit to the last stable offset, in each assigned partition.",
     ("topic", "partition"),
 )
 DISCONNECTED = Metric(

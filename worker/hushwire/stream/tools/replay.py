@@ -56,6 +56,7 @@ class _Originals(Records):
         # Anything else, such as a forwarded tombstone, is not a dead letter.
         rows = {row: at for row, (letter, _) in enumerate(letters) if (at := _original(letter))}
         self.timestamps = letters.timestamps[list(rows)]
+        self.any_large = True
         self._sources = list(rows.values())
         self.values = [letters.values[row] for row in rows]
         omitted = defaultdict(list)
@@ -65,7 +66,9 @@ class _Originals(Records):
                 omitted[self._sources[row][:3]].append(row)
         for source, value in _read_again(kafka, sorted(omitted)) if omitted else ():
             for row in omitted.get(source[:3], ()):
-                self._sources[row], self.values[row] = source, value
+                # In a topic that has been created again, that offset holds another comment.
+                if self._sources[row].topic_id in (None, source.topic_id):
+                    self._sources[row], self.values[row] = source, value
 
     def envelopes(self, rows: Sequence[int]) -> list[Envelope]:
         return [self._sources[row] for row in rows]
@@ -93,7 +96,7 @@ def _original(letter: Envelope) -> Envelope | None:
     except (ValueError, KeyError, TypeError):
         return None
     headers = [pair for pair in letter.headers if pair[0] not in (REASON, CODE, SOURCE, OMITTED)]
-    return Envelope(*source, letter.key, headers)
+    return Envelope(*source, letter.key, headers, place.get("topic_id"))
 
 
 def _read_again(
