@@ -5,11 +5,15 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import msgspec
+from pydantic_core import from_json
 
+from hushwire.kafka.records import LARGE_BYTES, Excerpt
 from hushwire.runtime.hooks import load_hook
+from hushwire.scoring.moderator import MAX_TEXT_BYTES
 from hushwire.settings.stream import InputSettings
 from hushwire.telemetry.catalogue import DeadLetterReason
 from hushwire.telemetry.logs import describe
@@ -18,6 +22,14 @@ from hushwire.telemetry.logs import describe
 _parse_json = msgspec.json.Decoder(float_hook=msgspec.Raw).decode
 _TOMBSTONE, _SKIPPED = object(), object()
 _FIELD_NAME = re.compile(r"[A-Za-z_$@][\w$@-]{0,39}", re.ASCII)
+# Parsed, `[],` takes twenty times its size. Only the strings of a large value may be large.
+_JSON_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
+_MAX_JSON_TOKENS = 1_000_000
+_HEAD_BYTES = 1 << 16
+
+
+class _Unread(dict[str, Any]):
+    """The first fields of a value that is too large to read."""
 
 
 @dataclass(frozen=True)
@@ -85,11 +97,12 @@ class Decoder:
             self._hook = load_hook(settings.decoder, "input.decoder")
             self._parse = self._custom
 
-    def decode(self, values: Sequence[bytes | None]) -> Decoded:
-        documents = self._documents(values)
+    def decode(self, values: Sequence[bytes | None], any_large: bool = True) -> Decoded:
+        """Without `any_large` the values are not measured, which is quicker."""
+        documents = list(map(self._measured, values)) if any_large else self._documents(values)
         texts = list(map(self._texts[0], documents))
         decoded = Decoded(documents, range(len(texts)), texts)
-        if self._only or len(self._texts) > 1 or set(map(type, texts)) != {str}:
+        if any_large or self._only or len(self._texts) > 1 or set(map(type, texts)) != {str}:
             decoded = self._sort(documents)
         if self._community:
             decoded.communities = [_spelling(self._community(documents[n])) for n in decoded.rows]
@@ -101,6 +114,15 @@ class Decoder:
                 return list(map(_parse_json, values))  # type: ignore[arg-type]
         return [_TOMBSTONE if value is None else self._parse(value) for value in values]
 
+    def _measured(self, value: bytes | None) -> Any:
+        """A large value is never a Fault: padding must not turn a comment into a dead letter."""
+        if value is None or not (len(value) > LARGE_BYTES or isinstance(value, Excerpt)):
+            return self._documents([value])[0]
+        unreadable = isinstance(value, Excerpt) or (self._is_json and _crowded(value))
+        if unreadable or type(document := self._parse(value)) is Fault:
+            return _Unread(_first_fields(value) if self._is_json else {})
+        return document
+
     def _sort(self, documents: list[Any]) -> Decoded:
         rows: list[int] = []
         decoded = Decoded(documents, rows, [])
@@ -109,6 +131,10 @@ class Decoder:
                 decoded.tombstones.append(row)
             elif type(document) is Fault:
                 decoded.faults[row] = document
+            elif type(document) is _Unread:
+                # The Moderator answers this as it does any text that is over its limit.
+                rows.append(row)
+                decoded.texts.append("x" * (MAX_TEXT_BYTES + 1))
             elif document is _SKIPPED or (self._only and not self._wanted(document)):
                 decoded.skipped += 1
             elif isinstance(text := self._text(document), Fault):
@@ -166,6 +192,22 @@ class Decoder:
         if document is None:
             return _SKIPPED
         return {self._paths[0]: document} if isinstance(document, str) else document
+
+
+def _crowded(value: bytes) -> bool:
+    return any(islice(_JSON_TOKEN.finditer(value), _MAX_JSON_TOKENS, None))
+
+
+def _first_fields(value: bytes) -> dict[str, Any]:
+    """Those that come before the first fault, more or less, in the start of a JSON object."""
+    head = value[:_HEAD_BYTES]
+    while head:
+        with suppress(ValueError):
+            # A number that the cut has shortened would be another comment's id.
+            fields = from_json(head.rstrip(b"0123456789"), allow_partial=True)
+            return fields if isinstance(fields, dict) else {}
+        head = head[: len(head) * 3 // 4]
+    return {}
 
 
 def _utf8(value: bytes) -> str:

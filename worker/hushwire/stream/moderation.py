@@ -46,7 +46,7 @@ class Moderation(Work):
         return prepare_outputs(admin, self._output, max(inputs.values()))
 
     def decode(self, records: Records) -> Decoded:
-        return self._decoder.decode(records.values)
+        return self._decoder.decode(records.values, records.any_large)
 
     def process(self, records: Records, topics: Mapping[str, Topic]) -> Processed:
         start = time.perf_counter()
