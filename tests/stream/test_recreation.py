@@ -8,7 +8,7 @@ import pytest
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import TopicAlreadyExistsError
 
-from hushwire.kafka.reader import Reader
+from hushwire.kafka.reader import _TUNABLE, Reader
 from hushwire.settings import Settings
 from hushwire.stream.tools.replay import replay
 from tests.stream.rig import ABUSE, Rig, Spied, comment, eventually
@@ -91,6 +91,15 @@ def test_a_late_commit_of_the_old_topics_offset_skips_nothing(either):
     worker = either.drain(kafka=LATEST)
     either.drain()
     assert (either.ids(), worker.count("recreated_topics_total")) == (old + new, 1)
+
+
+@pytest.mark.parametrize("version", [(2, 6), (2, 8)])
+def test_a_broker_that_cannot_be_asked_by_id_is_asked_by_name(rig, monkeypatch, version):
+    monkeypatch.setitem(_TUNABLE, "api_version", version)
+    send(rig, "old", 1)
+    rig.drain()
+    known = {"topic_id": None} if version < (2, 8) else {}
+    assert [each["source"] for each in rig.values()] == [rig.source(0) | known]
 
 
 def test_a_commit_with_no_topic_id_is_trusted(rig):

@@ -29,7 +29,7 @@ def test_a_restored_log_is_read_from_where_it_parts_from_the_old_one(tmp_path, c
     """Each rig's log is put back to its first two records. One worker runs all the while."""
     with LocalBroker() as broker:
         regrown, short, running = (Rig(broker.address, mode) for mode in (*MODES[::-1], MODES[0]))
-        logs = {rig: broker._folder / f"data/{rig.input}-0" for rig in (regrown, short, running)}
+        logs = {rig: broker.folder / f"data/{rig.input}-0" for rig in (regrown, short, running)}
         for rig, log in logs.items():
             send(rig, "a", "b")
             shutil.copytree(log, tmp_path / rig.name, ignore=shutil.ignore_patterns("*index"))
@@ -50,9 +50,13 @@ def test_a_restored_log_is_read_from_where_it_parts_from_the_old_one(tmp_path, c
             eventually(lambda: committed(running) == 8)
         assert regrown.ids() == running.ids() == [*"abcde", *range(6)]
         assert short.ids() == [*"abcde", 0]
+        # As if offset 1 had been read from another leader, whose epoch this log never saw.
+        commit(short, Position(None, 2, ((0, 0), (1, 1))).as_commit())
+        short.drain()
+        assert short.ids()[6:] == ["b", 0]
     assert [each.count("rewinds_total") for each in (*workers, worker)] == [1, 1, 1]
     lines = [record for record in caplog.records if "log was truncated" in record.msg]
-    assert [(line.from_offset, line.to_offset) for line in lines] == [(5, 2)] * 3
+    assert [(line.from_offset, line.to_offset) for line in lines] == [(5, 2)] * 3 + [(2, 1)]
 
 
 def test_a_commit_that_the_broker_cannot_place_is_read_again_from_the_start(rig):

@@ -43,7 +43,7 @@ def former_topic_ids(admin: Admin, settings: Settings, inputs: PartitionCounts) 
 
 
 def _last_sources(admin: Admin, settings: Settings, topic: str) -> Iterator[_Source]:
-    starts, ends = admin.bounds(admin.find([topic], "READ"))
+    starts, ends = admin.bounds(admin.find([topic], "READ"), partial=True)
     starts = {at: max(starts[at], end - _LAST_OFFSETS) for at, end in ends.items()}
     if starts == ends:
         return
