@@ -17,6 +17,7 @@ from tests.stream.rig import MODES, InThread, Rig, Spied, comment, eventually, f
 _PARTITIONS = 6
 _STARTS = 20
 _KILLS = 4
+_PREFERRED_LEADERS = 0  # A kind of election, which spreads the coordinators again.
 _DEFAULTS = {"consumer": {}}
 """In place of the tests' impatient settings."""
 Row = list[object]
@@ -100,7 +101,7 @@ def _kill(cluster: Cluster, kind: str) -> tuple[float, bool]:
     cluster.brokers[node].start()
     cluster.heal()
     with rig.admin() as admin:
-        admin.elect_leaders("preferred", raise_errors=False)
+        admin.elect_leaders(_PREFERRED_LEADERS, raise_errors=False)
     ids = rig.ids()
     assert len(ids) == len(set(ids)) == rig.committed(), "a verdict was lost or repeated"
     return seconds, node == controller

@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 PartitionCounts = dict[str, int]
 Answer = TypeVar("Answer")
 _USUAL_LIMIT = 1_048_588
-# Long enough for a cluster to replace a broker that has failed, even if it was the controller.
-_FAILOVER_SECONDS = 40
+# Brokers take half a minute to give up on a frozen controller, and create no topic until then.
+_FAILOVER_SECONDS = 60
 _PAUSE_SECONDS = 0.1
 _SETTINGS_REFUSED = (
     errors.InvalidConfigurationError, errors.InvalidRequestError, errors.PolicyViolationError
@@ -126,10 +126,8 @@ class Admin:
             except (errors.RetriableError, errors.UnknownBrokerIdError):
                 if time.monotonic() > deadline:
                     raise
-            # The library would go back to the same coordinator, and to brokers that have left.
-            self._brokers.cluster._coordinators.clear()
-            self._brokers.cluster.request_update()
             time.sleep(_PAUSE_SECONDS)
+            self._brokers.run(self._brokers.look_again)
 
     def _find(self, names: list[str], operation: str) -> PartitionCounts:
         found = {}

@@ -76,6 +76,14 @@ class Brokers(KafkaConnectionManager):  # type: ignore[misc]
             )
         return connection
 
+    async def look_again(self) -> None:
+        """After a failure: find a broker that answers, and forget who led and coordinated what."""
+        self.cluster._coordinators.clear()
+        deadline = time.monotonic() + self.config["request_timeout_ms"] / 1000
+        node = await self._first_to_answer(self.cluster.brokers(), deadline)
+        with suppress(errors.KafkaError):
+            await self.cluster.refresh_metadata(node)
+
     async def _do_bootstrap(self, deadline: float | None) -> None:
         """Learn the cluster's brokers from one of the given addresses, and connect to one."""
         deadline, given = deadline or math.inf, self.cluster.bootstrap_brokers()
