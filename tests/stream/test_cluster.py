@@ -6,6 +6,7 @@ Where a test shortens a time-out, it speeds the link up or shrinks the load in p
 import random
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from kafka.admin import NewPartitions
@@ -16,6 +17,7 @@ from hushwire.kafka.admin import Admin
 from hushwire.kafka.batches import RecordBatch
 from hushwire.kafka.reader import GroupReader, Reader
 from hushwire.kafka.writer import BatchWriter, Writer
+from hushwire.sandbox.broker import HOST, free_port
 from hushwire.settings import Settings
 from hushwire.settings.kafka import KafkaSettings
 from hushwire.stream.delivery import Delivery
@@ -244,6 +246,16 @@ def test_a_reader_that_could_not_leave_does_not_hold_up_its_successor(rig, monke
     with rig.worker(kafka=kafka).running() as worker:
         eventually(lambda: judged(worker), 20)
     assert worker.count("retries_total") == 1
+
+
+def test_a_transaction_looks_again_for_a_coordinator_that_is_gone(rig):
+    kafka = KafkaSettings(bootstrap_servers=rig.address, producer={"request_timeout_ms": 2000})
+    with closing(BatchWriter(kafka, rig.name)) as writer:
+        gone = SimpleNamespace(error_code=0, node_id=9, host=HOST, port=free_port())
+        known = writer._producer._metadata.add_coordinator(gone, "TRANSACTION", rig.name)
+        writer._transactions._transaction_coordinator = known
+        writer.begin_transaction()
+        assert not writer.send([batch_of(rig.input, 0, b"verdict")])
 
 
 def test_a_partition_with_no_leader_blocks_no_other_and_is_not_skipped(cluster):

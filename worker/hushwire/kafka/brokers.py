@@ -5,6 +5,7 @@ import random
 import socket
 import ssl
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -22,7 +23,20 @@ from hushwire.kafka.fetch_size import FetchSize
 LOGIN_REFUSED = errors.SaslAuthenticationFailedError.__name__
 _READ_BYTES = 1 << 16
 _HEAD_START_MS = 500
-_BOOTSTRAP_PAUSE_SECONDS = 0.2
+_PAUSE_SECONDS = 0.2
+
+
+class _Client(KafkaNetClient):  # type: ignore[misc]
+    def await_ready(self, node_id: Any, timeout_ms: float = _HEAD_START_MS) -> bool:
+        """False makes the producer look for its coordinator again, and then repeat its request.
+
+        The library raises instead, on which the producer drops the request and waits for ever.
+        """
+        try:
+            return bool(super().await_ready(node_id, min(timeout_ms, _HEAD_START_MS)))
+        except errors.KafkaError:
+            self.poll(_PAUSE_SECONDS * 1000)
+            return False
 
 
 class Brokers(KafkaConnectionManager):  # type: ignore[misc]
@@ -40,7 +54,7 @@ class Brokers(KafkaConnectionManager):  # type: ignore[misc]
         super().__init__(selector, **configs)
         # The library does not pass a client's option of this name on.
         self.cluster.config["allow_auto_create_topics"] = False
-        self.client = KafkaNetClient(selector, self)
+        self.client = _Client(selector, self)
         return self.client
 
     def least_loaded_node(self) -> Any:
@@ -99,7 +113,7 @@ class Brokers(KafkaConnectionManager):  # type: ignore[misc]
                 await self._first_to_answer(self.cluster.brokers(), deadline)
                 self.cluster.start_refresh_loop()
                 return
-            await self._net.sleep(_BOOTSTRAP_PAUSE_SECONDS)
+            await self._net.sleep(_PAUSE_SECONDS)
         raise errors.KafkaTimeoutError("no broker answered")
 
     async def _first_to_answer(self, brokers: list[Any], deadline: float) -> Any:
@@ -144,7 +158,7 @@ class Brokers(KafkaConnectionManager):  # type: ignore[misc]
         return transport
 
 
-def first_of(futures: list[Any]) -> Any:
+def first_of(futures: Iterable[Any]) -> Any:
     """A future that succeeds as soon as one of these is done."""
     first = Future()
     for future in futures:

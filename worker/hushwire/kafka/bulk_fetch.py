@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition, errors
-from kafka.future import Future
 
+from hushwire.kafka.brokers import first_of
 from hushwire.kafka.positions import Answer, TrackingFetcher
 from hushwire.kafka.records import PartitionSlice
 from hushwire.kafka.unpacking import FetchResponse
@@ -97,11 +97,8 @@ class BulkFetcher(TrackingFetcher):
         await self._send_fetches_async()
         if not self._fetch_futures:
             return False
-        answered = Future()
-        for fetch in self._fetch_futures:
-            fetch.add_both(lambda _: answered.is_done or answered.success(None))
         with suppress(errors.KafkaTimeoutError):
-            await self._manager.wait_for(answered, timeout_ms)
+            await self._manager.wait_for(first_of(self._fetch_futures), timeout_ms)
         return True
 
     def _take(self, max_records: int) -> dict[TopicPartition, list[PartitionSlice]]:

@@ -228,6 +228,8 @@ class GroupReader(Reader):
     def note_committed(self, offsets: Offsets) -> None:
         self._committed |= {key: self._position(key, at) for key, at in offsets.items()}
         self._polled_from = {}
+        # On a slow link, working through one fetch can take longer than a broker may be silent.
+        self._fetcher.answered_at = time.monotonic()
 
     def lag(self) -> dict[Partition, int]:
         """To the last stable offset. A partition not yet reported on is left out."""

@@ -122,7 +122,7 @@ class Loop:
             self._health.beat()
             records = reader.poll(self._size.records, self._size.size)
             polled_at = time.monotonic()
-            self._connected(reader.connected or bool(records))
+            self._connected(reader.connected)
             self._watch_for_stall(reader, records)
             lost, gained = reader.take_changes()
             if lost:
