@@ -1,6 +1,6 @@
 """Slow links, strict brokers and partial outages, on three brokers.
 
-Where a test shortens a time-out, it speeds the link up or shrinks the load in proportion.
+Some tests shorten the time-outs, so that a fault shows in seconds.
 """
 
 import random
@@ -177,17 +177,17 @@ def test_no_client_creates_a_topic_by_asking_for_it(rig):
         assert not admin.find([rig.verdicts, rig.flagged], "READ")
 
 
-def test_a_deleted_output_topic_comes_back_with_its_retention(either):
-    with either.worker(kafka={"producer": QUICK}).running() as worker:
-        either.send(comment(1))
+def test_a_deleted_output_topic_comes_back_with_its_retention(rig):
+    with rig.worker(kafka={"producer": QUICK}).running() as worker:
+        rig.send(comment(1))
         eventually(lambda: judged(worker) == 1)
-        with either.admin() as admin:
-            admin.delete_topics([either.flagged])
-            eventually(lambda: either.flagged not in admin.list_topics())
-        either.send(comment(2))
+        with rig.admin() as admin:
+            admin.delete_topics([rig.flagged])
+            eventually(lambda: rig.flagged not in admin.list_topics())
+        rig.send(comment(2))
         eventually(lambda: judged(worker) == 2)
-    assert either.config(either.flagged) == {"retention.ms": str(7 * 86_400_000)}
-    assert either.ids() == [2]
+    assert rig.config(rig.flagged) == {"retention.ms": str(7 * 86_400_000)}
+    assert rig.ids() == [2]
 
 
 def test_the_feedback_topic_is_created_where_the_compaction_lag_is_refused(cluster, caplog):
