@@ -6,11 +6,13 @@ Besides the named shapes it breeds its own: it keeps altering whichever repeated
 most. It runs under a cap on memory and time, and exits 1 if any shape costs over 20 times as much.
 """
 
+import gc
 import random
 import resource
 import string
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -22,6 +24,8 @@ from benchmarks.traffic import natural_traffic, read_labelled
 from hushwire import Moderator
 from hushwire.scoring.moderator import MAX_TEXT_BYTES
 from hushwire_export.quality.tables import markdown_table
+
+Job = Callable[[list[str]], object]
 
 MOST_TIMES = 20
 _MEMORY_BYTES, _CPU_SECONDS = 2 << 30, 900
@@ -71,14 +75,19 @@ def spell(pattern: str, size: int) -> str:
     return text.encode()[:size].decode(errors="ignore")
 
 
-def cost(moderator: Moderator, texts: list[str], rounds: int = 3) -> float:
-    """CPU-seconds for each byte, up to the records of the flagged comments."""
-    seconds = []
-    for _ in range(rounds):
-        began = time.process_time()
+def verdicts_of(moderator: Moderator) -> Job:
+    """All that a worker asks: a verdict for each comment, and records of the flagged ones."""
+
+    def job(texts: list[str]) -> object:
         verdicts = moderator.judge(texts)
-        verdicts.records(np.flatnonzero(verdicts.flagged))
-        seconds.append(time.process_time() - began)
+        return verdicts.records(np.flatnonzero(verdicts.flagged))
+
+    return job
+
+
+def cost(job: Job, texts: list[str]) -> float:
+    """CPU-seconds for each byte."""
+    seconds = timeit.repeat(lambda: job(texts), gc.enable, time.process_time, repeat=2, number=1)
     return min(seconds) / sum(len(text.encode()) for text in texts)
 
 
@@ -107,26 +116,32 @@ def main(
     marked_up = Moderator.load(
         text_format="markdown", policy={"block": ["darn"], "allow": ["heck"]}
     )
+    fast = Moderator.load(preset="fast")
     settings = {
-        "`fast`": (Moderator.load(preset="fast"), MAX_TEXT_BYTES),
-        "`balanced`": (Moderator.load(), MAX_TEXT_BYTES),
-        "With Markdown and phrases": (marked_up, 1 << 18),
-        "`accurate`": (Moderator.load(preset="accurate"), 1 << 14),
+        "`fast`, scores": (fast.score, MAX_TEXT_BYTES),
+        "`fast`": (verdicts_of(fast), MAX_TEXT_BYTES),
+        "`balanced`": (verdicts_of(Moderator.load()), MAX_TEXT_BYTES),
+        "With Markdown and phrases": (verdicts_of(marked_up), 1 << 18),
+        "`accurate`": (verdicts_of(Moderator.load(preset="accurate")), 1 << 14),
     }
+    gc.freeze()  # As a worker does, once it has loaded.
     columns, bred = [], []
-    for moderator, size in settings.values():
-        usual = cost(moderator, ordinary[: size // 300])
-        pattern = breed(lambda p, m=moderator, s=size: cost(m, [spell(p, s // 32)], 2), seconds)
-        bred.append(pattern)
-        # As one long comment and as many short ones, whichever is worse.
-        texts = (spell(shape, size) for shape in [*SHAPES.values(), pattern])
-        cuts = ([[t], [t[at : at + 100] for at in range(0, len(t) // 4, 100)]] for t in texts)
-        columns.append([max(cost(moderator, cut, 2) for cut in both) / usual for both in cuts])
+    for job, size in settings.values():
+        bred.append(breed(lambda p, j=job, s=size: cost(j, [spell(p, s // 32)]), seconds))
+        usual, worst = [], []
+        for text in (spell(shape, size) for shape in [*SHAPES.values(), bred[-1]]):
+            usual.append(cost(job, ordinary[: size // 300]))
+            # As one long comment and as many short ones, whichever is worse.
+            lines = [text[at : at + 100] for at in range(0, len(text) // 4, 100)]
+            worst.append(max(cost(job, [text]), cost(job, lines)))
+        columns.append(np.array(worst) / np.median(usual))
     names = [*SHAPES, "The worst that was bred"]
     rows = ([name, *(f"{x:.1f}" for x in row)] for name, *row in zip(names, *columns, strict=True))
     print(markdown_table(["Times ordinary text", *settings], rows))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-    print(f"\nBred: {', '.join(map(ascii, bred))}. Peak memory, with all four loaded: {peak} MB.")
+    print(
+        f"\nBred: {', '.join(map(ascii, bred))}. Peak memory, with all of them loaded: {peak} MB."
+    )
     sys.exit(int(np.max(columns) > MOST_TIMES))
 
 

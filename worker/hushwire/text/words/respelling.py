@@ -53,7 +53,8 @@ _LONG_WORD = 6
 _INFINITE = 2**31 - 1
 # Masks and look-alikes make the search branch. A word may take the steps of its own bytes, and
 # those that earlier words left, which bounds what any text can cost.
-_STEPS_PER_BYTE = 10
+_STEPS_PER_BYTE = 5
+_STEPS_PER_COMMENT = 100
 _FEWEST_STEPS = 8  # From each place where a word may start.
 _LONGEST_USUAL_WORD = 12
 
@@ -281,7 +282,8 @@ def respell(
             continue
         if total + _USUAL_WORD < all_unread and total < path[end, TOTAL] - _NEXT_WORD:
             # A long run earns its steps as it goes, so its start cannot use up those of its end.
-            earned = _STEPS_PER_BYTE * (1 + glyphs[min(at + _LONGEST_USUAL_WORD, end - 1), END])
+            reach = glyphs[min(at + _LONGEST_USUAL_WORD, end - 1), END]
+            earned = _STEPS_PER_COMMENT + _STEPS_PER_BYTE * reach
             spent = min(spent, earned - _FEWEST_STEPS)
             spent = earned - _try_words(
                 trie, prices.double, glyphs, at, end, path, stack, earned - spent, all_unread
