@@ -7,6 +7,7 @@ from scipy.special import logit
 
 from hushwire.arrays import Bools, Floats
 from hushwire.bundle.ensemble import MARGIN, Band, Ensemble, Stage
+from hushwire.bundle.manifest import Threshold
 from hushwire.scoring.cascade import combine
 from hushwire_export.run import HeldOut, Preset
 
@@ -28,11 +29,15 @@ def buried_abuse(held_out: HeldOut) -> list[str]:
 
 
 def fit_bands(
-    preset: Preset, scores: Mapping[str, Floats], labels: Sequence[str], thresholds: Sequence[float]
+    preset: Preset,
+    scores: Mapping[str, Floats],
+    labels: Sequence[str],
+    thresholds: Sequence[Threshold],
 ) -> Ensemble:
     """Over all stages, each label loses at most `recall_loss` of the flags of the full blend.
 
-    It gains at most as many that the full blend would not give.
+    It gains at most as many that the full blend would not give. A label that is off has no
+    flags to lose, so it gets a band only if the preset gives one.
     """
     final = combine(preset, scores)
     stages = []
@@ -41,11 +46,14 @@ def fit_bands(
         # What one label's band hands on is safe for the labels after it.
         settled = np.ones(len(final), np.bool_)
         for column, (label, threshold) in enumerate(zip(labels, thresholds, strict=True)):
-            flagged = final[:, column] >= threshold
-            band = _band(early[settled, column], flagged[settled], threshold, loss * flagged.sum())
-            if stage is not preset.cascade[-1]:
-                band = Band(low=band.low)  # Flags are few, so a second opinion on them is cheap.
-            band = stage.bands.get(label, band)
+            if (band := stage.bands.get(label)) is None:
+                if threshold == "off":
+                    continue
+                flagged = final[:, column] >= threshold
+                mistakes = loss * flagged.sum()
+                band = _band(early[settled, column], flagged[settled], threshold, mistakes)
+                if stage is not preset.cascade[-1]:
+                    band = Band(low=band.low)  # Flags are few, so a second opinion is cheap.
             if "margin" not in band.model_fields_set:
                 margin = _margin(early[:, column], final[:, column], loss)
                 band = band.model_copy(update={"margin": margin})

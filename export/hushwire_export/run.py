@@ -10,7 +10,7 @@ from pydantic import Field
 
 from hushwire.arrays import Floats, Indices
 from hushwire.bundle.ensemble import Ensemble
-from hushwire.bundle.manifest import TrainingSource
+from hushwire.bundle.manifest import Threshold, TrainingSource
 from hushwire.bundle.migration import PASSAGES_OF_FORMAT_2, migrate_parts
 from hushwire.errors import HushwireError, explain
 from hushwire.members.calibration import Calibration
@@ -62,7 +62,7 @@ class TrainingRun(Schema):
     members: tuple[str, ...]
     presets: dict[str, Preset]
     default_preset: str
-    thresholds: dict[str, float]
+    thresholds: dict[str, Threshold]
     training_data: tuple[TrainingSource, ...]
     weaknesses: tuple[str, ...] = ()
     adaptation: Adaptation | None = None

@@ -54,3 +54,13 @@ def test_a_rougher_first_stage_gets_a_wider_margin():
         flags = scores["cheap"][scores["dear"] >= 0.7]
         assert (flags >= expit(logit(0.7) - margins[-1])).mean() > 0.98
     assert margins[0] < 2 < 4 < margins[1]
+
+
+def test_a_label_that_is_off_has_a_band_only_if_the_preset_gives_one():
+    scores = dict.fromkeys(["dear", "cheap"], RANDOM.random((500, 3)))
+    stage = {"members": ["cheap"], "bands": {"toxic": {"low": 0.3}}}
+    preset = Preset(members=["dear"], cascade=[stage])
+    (fitted,) = fit_bands(
+        preset, scores, ["toxic", "obscene", "threat"], ["off", "off", 0.5]
+    ).cascade
+    assert list(fitted.bands) == ["toxic", "threat"] and fitted.bands["toxic"].low == 0.3

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from hushwire.arrays import Bools, Floats
+from hushwire.bundle.manifest import Threshold
 from hushwire.scoring.verdicts import Verdicts
 from hushwire_export.quality.identities import GROUP_OF, groups_in
 from hushwire_export.quality.measures import MEASURES, measure
@@ -55,18 +56,18 @@ def _cell(value: object) -> str:
 
 
 def label_table(
-    verdicts: Verdicts, targets: Floats, weights: Floats, thresholds: Mapping[str, float]
+    verdicts: Verdicts, targets: Floats, weights: Floats, thresholds: Mapping[str, Threshold]
 ) -> str:
     """A row of `MEASURES` for each label that is known anywhere, at its threshold."""
     rows = []
     for (label, scores), column in zip(verdicts.scores.items(), targets.T, strict=True):
         known = np.where(weights > 0, column, np.float32(np.nan))
         if not np.isnan(known).all():
-            measures = measure(known, scores, thresholds[label], weights).values()
+            threshold = thresholds[label]
+            measures = measure(known, scores, np.inf if threshold == "off" else threshold, weights)
             error = calibration_error(known, scores, weights)
-            rows.append(
-                [label, int((known > 0.5).sum()), f"{thresholds[label]:g}", *measures, error]
-            )
+            shown = threshold if threshold == "off" else f"{threshold:g}"
+            rows.append([label, int((known > 0.5).sum()), shown, *measures.values(), error])
     header = ["label", "positives", "threshold", *MEASURES, "calibration_error"]
     return markdown_table(header, rows)
 

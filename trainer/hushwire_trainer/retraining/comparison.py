@@ -104,7 +104,8 @@ def _thresholds(
         rules = current.policy.rules(community)
         if label not in rules.review:
             defaults = current.manifest.thresholds[label], candidate.manifest.thresholds[label]
-            yield defaults, community
+            before, after = (np.inf if value == "off" else value for value in defaults)
+            yield (before, after), community
         for threshold in (rules.review.get(label), rules.remove.get(label)):
             if isinstance(threshold, float):
                 yield (threshold, threshold), community

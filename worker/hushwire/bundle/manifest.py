@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import PureWindowsPath
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -20,6 +20,9 @@ VECTORS = "vectors"
 BLAME = "blame"
 """Every bundle has this part, for the words of its main reader. Excerpts and spans rest on it."""
 
+Threshold = Annotated[float, Field(gt=0, le=1)] | Literal["off"]
+"""A label that is off is scored, but flags nothing."""
+
 ProbeScores = dict[str, tuple[tuple[float, ...], ...]]
 """By name: a row per text and a column per label."""
 
@@ -36,6 +39,8 @@ class TrainingSource(Schema):
     name: str
     rows: int
     credit: str = ""
+    model_written: bool = False
+    """Whether a model wrote the comments. The card keeps figures on such comments apart."""
 
 
 class Declaration(Schema):
@@ -56,7 +61,7 @@ class Manifest(Declaration):
     version: str
     presets: dict[str, Ensemble]
     default_preset: str
-    thresholds: dict[str, float]
+    thresholds: dict[str, Threshold]
     reference: dict[str, tuple[float, ...]]
     """For each preset, the share of natural traffic in each tenth of the main label's score."""
     probes: Probes

@@ -6,9 +6,10 @@ from itertools import repeat
 import numpy as np
 
 from hushwire.arrays import Bools, Bytes, Floats, Indices
+from hushwire.bundle.manifest import Threshold
 from hushwire.errors import HushwireError
 from hushwire.policy.phrases import Match, Phrases
-from hushwire.policy.rules import ACTIONS, REMOVE, REVIEW, Policy, Threshold
+from hushwire.policy.rules import ACTIONS, REMOVE, REVIEW, Policy
 from hushwire.text.markup import blank
 from hushwire.text.vocabulary import Vocabulary
 
@@ -22,7 +23,7 @@ class Rulebook:
         self,
         policy: Policy,
         labels: Sequence[str],
-        defaults: Mapping[str, float],
+        defaults: Mapping[str, Threshold],
         words: Vocabulary,
     ) -> None:
         self._labels = labels

@@ -7,13 +7,13 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
+from hushwire.bundle.manifest import Threshold
 from hushwire.schema import Schema
 
 Action = Literal["allow", "review", "remove"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
 ALLOW, REVIEW, REMOVE = range(3)
 
-Threshold = Annotated[float, Field(gt=0, le=1)] | Literal["off"]
 Phrase = Annotated[str, Field(min_length=1, max_length=200)]
 
 
