@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, PositiveFloat, ValidationError, model_validator
+from pydantic import Field, PositiveFloat, ValidationError, field_validator, model_validator
 
-from hushwire.bundle.manifest import BLAME, VECTORS, VOCABULARY
+from hushwire.bundle.manifest import BLAME, VECTORS, VOCABULARY, Threshold
 from hushwire.errors import HushwireError, explain
 from hushwire.files.table import ReadOptions
 from hushwire.schema import Schema
@@ -32,6 +32,28 @@ class CorpusRecipe(ReadOptions):
     enriched, the column values of those rows that do have that rate."""
     spans_column: str | None = None
     """Holds the offsets of each comment's abusive characters. The first label is then 1."""
+    unlabelled: bool = False
+    """Whether only its texts are read. They get their labels from `labelled` and from lessons."""
+    model_written: bool = False
+
+
+class Labelled(Schema):
+    """Labels for comments of the corpora, stored by `text_hash`, so that no text is copied."""
+
+    path: Path
+    credit: str = ""
+    weight: PositiveFloat = 1
+
+
+class Teacher(Schema):
+    """A transformer that `hushwire teach` fine-tunes on the rows that know its first label."""
+
+    model: str
+    labels: tuple[str, ...] = Field(min_length=1)
+    epochs: int = Field(2, gt=0)
+    learning_rate: PositiveFloat = 5e-5
+    rows: int = Field(100_000, gt=0)
+    """How many of the other rows it labels. They are drawn from those that it can read whole."""
 
 
 class Lessons(ReadOptions):
@@ -43,6 +65,8 @@ class Lessons(ReadOptions):
     """How far a training row's labels move towards the scores."""
     weight: PositiveFloat = 0.5
     """Of a text that no corpus has."""
+    teacher: Teacher | None = None
+    """What `hushwire teach` writes the file with. Without one, it asks Detoxify."""
 
 
 class Copies(Schema):
@@ -109,20 +133,26 @@ class MemberRecipe(Schema):
 class Recipe(Schema):
     name: Name
     labels: tuple[str, ...] = Field(min_length=1)
-    """The first is the main one: it is known for most rows, and the others are kinds of it."""
+    """The first is the one that natural corpora and marked spans speak of."""
     seed: int = 0
     corpora: tuple[CorpusRecipe, ...] = Field(min_length=1)
     vectors: dict[str, Path] = {}
     vocabulary: VocabularySettings = VocabularySettings()
     copies: Copies = Copies()
-    lessons: Lessons | None = None
+    labelled: Labelled | None = None
+    lessons: tuple[Lessons, ...] = ()
     members: dict[Name, MemberRecipe] = Field(min_length=1)
     presets: dict[str, Preset] = {}
     default_preset: str | None = None
-    thresholds: dict[str, float] = {}
+    thresholds: dict[str, Threshold] = {}
     """Scores that send a comment to review; 0.5 for a label that is left out."""
     weaknesses: tuple[str, ...] = ()
     """Known limits, for the model card."""
+
+    @field_validator("lessons", mode="before")
+    @classmethod
+    def _one_or_several(cls, lessons: object) -> object:
+        return [lessons] if isinstance(lessons, dict) else lessons
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
@@ -135,6 +165,8 @@ class Recipe(Schema):
         for name, preset in self.presets.items():
             _require(preset.member_names, self.members, f"presets.{name}", "member")
         _require(self.thresholds, self.labels, "thresholds", "label")
+        for teacher in filter(None, (lessons.teacher for lessons in self.lessons)):
+            _require(teacher.labels, self.labels, "lessons.teacher.labels", "label")
         if self.default_preset is not None:
             _require([self.default_preset], self.ensembles, "default_preset", "preset")
         if self.vocabulary.vectors is None and any(m.network for m in self.members.values()):
@@ -145,7 +177,7 @@ class Recipe(Schema):
 
     def require_files(self) -> None:
         files = [*self.vectors.values(), *(file for c in self.corpora for file in c.paths)]
-        for file in files + ([self.lessons.path] if self.lessons else []):
+        for file in files + [each.path for each in (self.labelled, *self.lessons) if each]:
             if not file.exists():
                 raise HushwireError(f"{file} does not exist. --data names the corpora's folder.")
 
@@ -161,23 +193,30 @@ def _require(names: Iterable[str], known: Collection[str], key: str, what: str) 
 
 
 def read_recipe(path: Path, data: Path | None, vectors: Mapping[str, Path]) -> Recipe:
-    """Relative paths start at `data`, or else at the recipe's folder. `vectors` add to its own."""
+    """Relative paths start at `data`, unless only the recipe's folder has the file."""
     try:
         recipe = Recipe.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
     except ValidationError as error:
         raise HushwireError(f"{path}: {explain(error)}") from None
     except ValueError as error:
         raise HushwireError(f"{path} is not a TOML file in UTF-8: {error}") from None
-    base = data or path.parent
+
+    def found(file: Path) -> Path:
+        given, own = (data or path.parent) / file, path.parent / file
+        return own if own.exists() and not given.exists() else given
+
     corpora = tuple(
-        corpus.model_copy(update={"paths": tuple(base / name for name in corpus.paths)})
+        corpus.model_copy(update={"paths": tuple(map(found, corpus.paths))})
         for corpus in recipe.corpora
     )
-    files = {name: base / file for name, file in recipe.vectors.items()} | dict(vectors)
+    files = {name: found(file) for name, file in recipe.vectors.items()} | dict(vectors)
     for wanted in (recipe.vocabulary.vectors, recipe.vocabulary.extra):
         if wanted is not None and wanted not in files:
             advice = f"Add --vectors {wanted}=PATH."
             raise HushwireError(f'{path} needs the vectors "{wanted}". {advice}')
-    if lessons := recipe.lessons:
-        lessons = lessons.model_copy(update={"path": base / lessons.path})
-    return recipe.model_copy(update={"corpora": corpora, "vectors": files, "lessons": lessons})
+    labelled, *lessons = (
+        each and each.model_copy(update={"path": found(each.path)})
+        for each in (recipe.labelled, *recipe.lessons)
+    )
+    located = {"corpora": corpora, "vectors": files, "labelled": labelled}
+    return recipe.model_copy(update=located | {"lessons": tuple(lessons)})

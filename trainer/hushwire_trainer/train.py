@@ -35,10 +35,12 @@ def train(recipe: Recipe, folder: Path, leave_out: Collection[str] = ()) -> None
     recipe.require_files()
     dataset = assemble(recipe, leave_out)
     examples = with_copies(dataset.training, recipe.copies, dataset.marked, recipe.seed)
-    if recipe.lessons:
+    for lessons in recipe.lessons:
         barred = [*dataset.held_out.texts, *leave_out]
-        examples, source = with_lessons(examples, len(dataset.natural), recipe.lessons, barred)
+        examples, source = with_lessons(examples, len(dataset.natural), lessons, barred)
         dataset.sources.append(source)
+    natural = np.pad(dataset.natural, (0, len(examples.texts) - len(dataset.natural)))
+    examples, natural = examples.labelled(), natural[examples.has_label]
     job = Job(examples, recipe.vectors, folder, recipe.seed)
     for member in recipe.members.values():
         if not module_for(member.model):
@@ -51,7 +53,6 @@ def train(recipe: Recipe, folder: Path, leave_out: Collection[str] = ()) -> None
         _add_vocabulary(recipe, dataset, job)
         checkpoints.save(VOCABULARY)
     teacher_scores: dict[str, Floats] = {}
-    natural = np.pad(dataset.natural, (0, len(examples.texts) - len(dataset.natural)))
     for name, member in recipe.members.items():
         started = monotonic()
         if checkpoints.restore(name, [member], after=[VOCABULARY, *member.teachers]):
@@ -86,11 +87,10 @@ def _say(message: str) -> None:
 
 
 def _add_vocabulary(recipe: Recipe, dataset: Dataset, job: Job) -> None:
-    words, matrix = build_vocabulary(
-        dataset.training, recipe.vocabulary, recipe.vectors, recipe.seed
-    )
+    rows = dataset.training.labelled()
+    words, matrix = build_vocabulary(rows, recipe.vocabulary, recipe.vectors, recipe.seed)
     job.parts[VOCABULARY] = vocabulary.save(words, job.folder, VOCABULARY)
-    blames = fit_blame(dataset.training, dataset.marked, words, matrix)
+    blames = fit_blame(rows, dataset.marked, words, matrix)
     job.parts[BLAME] = vocabulary.save_blame(blames, job.folder, BLAME)
     if matrix is not None:
         job.parts[VECTORS] = vectors.save(vectors.quantise(matrix), job.folder, VECTORS)

@@ -110,7 +110,7 @@ class _Copier:
         speaking_of = [
             text
             for text, targets in self.short
-            if np.isnan(targets[0]) and np.nanmax(targets) == 0 and TERM.search(text)
+            if np.isnan(targets[0]) and np.fmax.reduce(targets) == 0 and TERM.search(text)
             if len(text.split()) <= 15 and self._alarm(text) < _ALARMING
         ]
         describing = [s for s in naming + speaking_of if _DESCRIBING.search(s)] or naming
@@ -214,7 +214,7 @@ def _without_abuse(text: str, offsets: list[int]) -> str:
 def with_copies(
     examples: Examples, wanted: Copies, marked: Mapping[str, list[int]], seed: int
 ) -> Examples:
-    copier = _Copier(examples, seed)
+    copier = _Copier(examples.labelled(), seed)
     # A corpus of nothing but abuse would otherwise teach that its subjects are abusive.
     remainders = (_without_abuse(text, offsets) for text, offsets in marked.items())
     copies = [(text, copier.nothing) for text in remainders if len(text.split()) >= 4]

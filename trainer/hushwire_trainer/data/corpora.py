@@ -1,9 +1,11 @@
 """Reads labelled comments: any table, or the two files of a Wikipedia Detox corpus."""
 
+import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from math import isnan, nan
 from pathlib import Path
@@ -16,8 +18,9 @@ from hushwire.scoring.moderator import oversized
 from hushwire_trainer.data.examples import Examples
 
 _COMMENTS, _VOTES = "_annotated_comments.", "_annotations."
-_KEY = "rev_id"
+_KEY, _LIST = "rev_id", "labels"
 _VOTE_COLUMNS = ("toxicity", "attack", "aggression")
+_NAME = re.compile(r"[\w.-]+")
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "none", "null"}
 
@@ -40,7 +43,9 @@ def read_corpus(
     """The rows of all files that have a text, a known label and the values in `where`.
 
     A label's column has its name unless `columns` gives another. Each file needs at least one of
-    the labels, and the others are unknown there. Dropped rows are counted on standard error.
+    the labels, and the others are unknown there. A file may instead list the names that hold in a
+    column `labels`. With no `labels` asked for, only texts are read. Dropped rows are counted on
+    standard error.
     """
     request = _Request(labels, columns or {}, where or {}, extra, options or ReadOptions())
     rows = [row for path in corpus_files(paths) for row in _read(path, request)]
@@ -87,13 +92,18 @@ def _read(path: Path, request: _Request) -> list[tuple[str, list[float], list[st
         votes = _read_votes(path, request) if detox else None
         wanted = {table.column(k, flag="--where"): v for k, v in request.where.items()}
         extra = [table.column(name) for name in request.extra]
-        sources = _label_columns(table, request) if votes is None else [_KEY]
+        listed = _lists_names(table, request)
+        key = _KEY if detox else table.column(_LIST) if listed else None
+        sources = _label_columns(table, request) if key is None else [key]
         names = [name for name in [*wanted, *extra, *sources] if name is not None]
         for number, text, cells in _rows(table, names, text_column):
             if not all(_same(cells[name], value) for name, value in wanted.items()):
                 dropped[f"not {', '.join(f'{k}={v}' for k, v in wanted.items())}"] += 1
                 continue
-            if votes is None:
+            if listed:
+                holding = _NAME.findall(cells[str(key)].casefold())
+                targets = [float(label.casefold() in holding) for label in request.labels]
+            elif votes is None:
                 targets = _targets(table, number, cells, sources)
             else:
                 targets = votes.get(clean_id(cells[_KEY]), [nan])
@@ -103,16 +113,28 @@ def _read(path: Path, request: _Request) -> list[tuple[str, list[float], list[st
                 dropped["without text"] += 1
             elif oversized([text]):
                 dropped["over 1 MiB"] += 1
-            elif all(map(isnan, targets)):
+            elif targets and all(map(isnan, targets)):
                 dropped["without a label"] += 1
             else:
                 kept.append((text, targets, [cells[name] for name in extra]))
+    if listed and kept:
+        # A label that no row names is one that the file's writer never thought of.
+        named = np.any([targets for _, targets, _ in kept], axis=0)
+        if not named.any():
+            raise HushwireError(f'"{_LIST}" in {path} names none of: {", ".join(request.labels)}.')
+        kept = [(text, np.where(named, row, nan).tolist(), rest) for text, row, rest in kept]
     causes = ", ".join(f"{count:,} {cause}" for cause, count in dropped.items())
     if not kept:
         raise HushwireError(f"{path} has no labelled comments" + f": {causes}" * bool(causes) + ".")
     if dropped:
         print(f"{path}: kept {len(kept):,} rows and dropped {causes}.", file=sys.stderr)
     return kept
+
+
+def _lists_names(table: Table, request: _Request) -> bool:
+    present = {name.casefold() for name in table.columns}
+    by_column = request.columns or present & {label.casefold() for label in request.labels}
+    return bool(request.labels and _LIST in present and not by_column)
 
 
 def _rows(
@@ -131,7 +153,7 @@ def _label_columns(table: Table, request: _Request, fallback: str = "") -> list[
         x for x in request.labels if x not in request.columns and x.casefold() not in present
     ]
     names = dict(request.columns)
-    if len(missing) == len(request.labels):
+    if missing and len(missing) == len(request.labels):
         # With no label in the file, looking up the first raises the error that lists the columns.
         first = missing.pop(0)
         names[first] = fallback or first
@@ -200,7 +222,9 @@ def _target(cell: str) -> float | None:
 
 
 def _same(cell: str, value: str) -> bool:
-    """Equal as text, or as labels, so that 1 also finds 1.0 and TRUE."""
+    """Equal as text, or as labels, so that 1 also finds 1.0 and TRUE. A `*` makes it a glob."""
     if cell.strip().casefold() == value.strip().casefold():
         return True
+    if "*" in value:
+        return fnmatchcase(cell.strip(), value)
     return _target(value) is not None and _target(cell) == _target(value)

@@ -10,11 +10,11 @@ import numpy as np
 from hushwire.arrays import Bools, Floats
 from hushwire.bundle.manifest import TrainingSource
 from hushwire.errors import HushwireError
-from hushwire.files.table import open_table
+from hushwire.files.table import ReadOptions, open_table
 from hushwire_export.run import HeldOut
 from hushwire_trainer.data.corpora import Corpus, read_corpus
-from hushwire_trainer.data.examples import Examples, text_key, weights_for_rate
-from hushwire_trainer.recipe import CorpusRecipe, Recipe
+from hushwire_trainer.data.examples import Examples, text_hash, text_key, weights_for_rate
+from hushwire_trainer.recipe import CorpusRecipe, Labelled, Recipe
 
 _FEWEST_POSITIVES = 5
 
@@ -59,7 +59,11 @@ def assemble(recipe: Recipe, leave_out: Iterable[str] = ()) -> Dataset:
     rows, sources = _Rows(), []
     marked: dict[str, list[int]] = {}
     for wanted in recipe.corpora:
-        if wanted.spans_column is None:
+        if wanted.unlabelled:
+            texts = _read(wanted, (), {}).texts
+            targets = np.full((len(texts), len(recipe.labels)), np.nan, np.float32)
+            corpus = Corpus(texts, recipe.labels, targets, np.ones(len(texts), "f"), {})
+        elif wanted.spans_column is None:
             corpus = _read(wanted, recipe.labels, {})
         else:
             marked |= (spans := _read_spans(wanted, wanted.spans_column))
@@ -67,12 +71,17 @@ def assemble(recipe: Recipe, leave_out: Iterable[str] = ()) -> Dataset:
             targets[:, 0] = 1
             corpus = Corpus(list(spans), recipe.labels, targets, np.ones(len(spans), "f"), {})
         name = ", ".join(path.name for path in wanted.paths)
-        sources.append(TrainingSource(name=name, rows=len(corpus.texts), credit=wanted.credit))
+        credit, written = wanted.credit, wanted.model_written
+        sources.append(
+            TrainingSource(name=name, rows=len(corpus.texts), credit=credit, model_written=written)
+        )
         natural = _natural_weights(corpus, wanted).tolist()
         for text, labels, weight in zip(corpus.texts, corpus.targets, natural, strict=True):
             row = _Row(text, labels, wanted.weight, name, natural_weight=weight)
             rows.add(row, wanted.hold_out, recipe.seed)
 
+    if recipe.labelled:
+        sources.append(_relabel(rows, recipe.labelled, recipe.labels))
     for text in leave_out:
         rows.by_text.pop(text_key(text), None)
     training = [row for row in rows.by_text.values() if not row.held_out]
@@ -96,6 +105,17 @@ def assemble(recipe: Recipe, leave_out: Iterable[str] = ()) -> Dataset:
         {row.text: marked[row.text] for row in training if row.text in marked},
         sources,
     )
+
+
+def _relabel(rows: _Rows, wanted: Labelled, labels: tuple[str, ...]) -> TrainingSource:
+    """These labels overrule a corpus's own, which may have asked another question."""
+    stored = read_corpus([wanted.path], labels, options=ReadOptions(text_column="hash"))
+    by_hash, count = dict(zip(stored.texts, stored.targets, strict=True)), 0
+    for row in rows.by_text.values():
+        if (targets := by_hash.get(text_hash(row.text))) is not None:
+            row.targets = np.where(np.isnan(targets), row.targets, targets)
+            row.weight, count = wanted.weight, count + 1
+    return TrainingSource(name=f"{wanted.path.name}, by hash", rows=count, credit=wanted.credit)
 
 
 def _read(wanted: CorpusRecipe, labels: tuple[str, ...], only: dict[str, str]) -> Corpus:
@@ -122,7 +142,7 @@ def _read_spans(wanted: CorpusRecipe, column: str) -> dict[str, list[int]]:
 def _natural_weights(corpus: Corpus, wanted: CorpusRecipe) -> Floats:
     """Weights under which the corpus has its natural rate of the main label; 0 if it has none."""
     if isinstance(wanted.natural, bool):
-        return np.full(len(corpus.texts), wanted.natural, np.float32)
+        return np.full(len(corpus.texts), wanted.natural and not wanted.unlabelled, np.float32)
     positive = corpus.targets[:, 0] > 0.5
     rate = (_read(wanted, corpus.labels, wanted.natural).targets[:, 0] > 0.5).mean()
     return weights_for_rate(positive, rate)

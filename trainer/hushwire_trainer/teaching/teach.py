@@ -1,10 +1,13 @@
-"""Writes what a recipe learns from Detoxify: further word vectors, and model-labelled texts."""
+"""Writes what a recipe learns from transformers: further word vectors, and model-labelled texts."""
 
 import csv
+import hashlib
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import compress
 from pathlib import Path
+from random import Random
 
 import numpy as np
 from sklearn.decomposition import PCA
@@ -13,13 +16,16 @@ from hushwire import Moderator
 from hushwire.drafts import draft_of
 from hushwire_export.quality.identities import TERM
 from hushwire_trainer.data.dataset import Dataset, assemble
+from hushwire_trainer.data.examples import Examples
 from hushwire_trainer.data.usage import WORD
 from hushwire_trainer.members.vocabulary import build_vocabulary
-from hushwire_trainer.recipe import Recipe
+from hushwire_trainer.recipe import Recipe, Teacher
 from hushwire_trainer.teaching.detoxify import Detoxify
+from hushwire_trainer.teaching.fine_tuning import FineTuned
 
 _WIDTH, _LENGTH = 24, 3
 _TOKENS = 160  # About a window of words.
+_WORDS = 60  # What a fine-tuned teacher reads whole.
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 
 
@@ -46,18 +52,42 @@ def worth_asking(dataset: Dataset) -> list[str]:
 
 def teach(recipe: Recipe) -> None:
     """Each file goes where the recipe expects it, unless it exists. Held-out rows are left out."""
-    dataset, teacher = assemble(recipe), Detoxify(half_precision=True)
+    dataset, detoxify = assemble(recipe), cache(lambda: Detoxify(half_precision=True))
     if (extra := recipe.vocabulary.extra) and not recipe.vectors[extra].exists():
         settings = recipe.vocabulary.model_copy(update={"extra": None})
-        vocabulary, _ = build_vocabulary(dataset.training, settings, recipe.vectors, recipe.seed)
+        vocabulary, _ = build_vocabulary(
+            dataset.training.labelled(), settings, recipe.vectors, recipe.seed
+        )
         words = list(filter(WORD.fullmatch, vocabulary.words))
-        vectors = word_vectors(teacher.read(words)[1]).round(4)
+        vectors = word_vectors(detoxify().read(words)[1]).round(4)
         _write(recipe.vectors[extra], zip(words, *vectors.T, strict=True), " ")
-    if recipe.lessons and not recipe.lessons.path.exists():
-        texts = worth_asking(dataset)
-        scores = teacher(texts, _TOKENS)
+    for lessons in (each for each in recipe.lessons if not each.path.exists()):
+        if lessons.teacher:
+            texts = to_label(lessons.teacher, dataset.training, recipe.seed)
+            scores = fine_tuned(lessons.teacher, dataset.training, recipe.seed, lessons.path)(texts)
+        else:
+            texts = worth_asking(dataset)
+            scores = detoxify()(texts, _TOKENS)
         rows = zip(texts, *(column.round(5) for column in scores.values()), strict=True)
-        _write(recipe.lessons.path, [("text", *scores), *rows], ",")
+        _write(lessons.path, [("text", *scores), *rows], ",")
+
+
+def to_label(settings: Teacher, training: Examples, seed: int) -> list[str]:
+    unknown = np.isnan(training.targets[:, training.labels.index(settings.labels[0])])
+    short = [text for text in compress(training.texts, unknown) if len(text.split()) <= _WORDS]
+    return Random(seed).sample(short, min(settings.rows, len(short)))
+
+
+def fine_tuned(settings: Teacher, training: Examples, seed: int, lessons: Path) -> FineTuned:
+    """Its checkpoint lies beside the lessons, named after all that it depends on."""
+    targets = training.targets[:, [training.labels.index(label) for label in settings.labels]]
+    known = ~np.isnan(targets[:, 0])
+    texts = list(compress(training.texts, known))
+    rows = Examples(texts, settings.labels, targets[known], training.weights[known])
+    digest = hashlib.sha256(ascii((settings, seed, texts)).encode() + rows.targets.tobytes())
+    teacher = FineTuned(settings, seed)
+    teacher.fit(rows, lessons.with_suffix(f".{digest.hexdigest()[:8]}.pt"))
+    return teacher
 
 
 def _write(path: Path, rows: Iterable[Sequence[object]], separator: str) -> None:

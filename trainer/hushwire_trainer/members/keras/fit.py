@@ -1,24 +1,22 @@
 """Fits a network to soft, partly unknown labels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from math import ceil, isfinite
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from hushwire.arrays import Floats, Ids, Indices
+from hushwire.arrays import Floats, Ids
 from hushwire.errors import HushwireError
 from hushwire.members.chunks import pad
 from hushwire.members.vectors import VectorTable
 from hushwire.text.tokens import PADDING, Tokens
 from hushwire_export.keras_layout import no_mask_warning, split
+from hushwire_trainer.data.examples import shuffled_batches
 from hushwire_trainer.members.keras.architectures import Tensor, build_network
 from hushwire_trainer.members.keras.first_layer import read
 from hushwire_trainer.recipe import NetworkSettings
-
-POOL = 16
-"""Batches whose rows are sorted by length together. More would pad less, but shuffle less."""
 
 
 def fit_network(
@@ -50,7 +48,7 @@ def fit_network(
 
     for epoch in range(1, settings.epochs + 1):
         loss = 0.0
-        for rows in _batches(tokens.lengths, settings.batch_size, random):
+        for rows in shuffled_batches(tokens.lengths, settings.batch_size, random):
             ids, lengths = pad(tokens.take(rows))
             vectors, words = distinct_vectors(ids, table)
             if rate := settings.vector_dropout:
@@ -85,14 +83,6 @@ def distinct_vectors(ids: Ids, table: VectorTable) -> tuple[Floats, Ids]:
     """The vectors of the distinct ids, `PADDING` first, and the ids as indices into them."""
     distinct, words = np.unique(np.append(ids, np.int32(PADDING)), return_inverse=True)
     return table.rows(distinct), words[:-1].reshape(ids.shape).astype(np.int32)
-
-
-def _batches(lengths: Indices, size: int, random: np.random.Generator) -> Iterator[Indices]:
-    """One epoch, in random order, with rows of like length together."""
-    rows = random.permutation(len(lengths))
-    rows = rows[np.lexsort((lengths[rows], np.arange(len(rows)) // (POOL * size)))]
-    for first in random.permutation(np.arange(0, len(rows), size)):
-        yield rows[first : first + size]
 
 
 def _training_step(
