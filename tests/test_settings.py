@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from hushwire.errors import HushwireError
+from hushwire.policy.rules import LabelledPhrase
 from hushwire.settings import Settings, load_settings
 
 
@@ -41,6 +42,13 @@ def test_lists_and_numbers_can_be_written_in_the_environment(load):
     assert settings.kafka.consumer == {"session_timeout_ms": 6000}
 
 
+def test_a_phrase_carries_a_label_in_the_file_and_in_the_environment(load):
+    from_file = load('[policy]\nblock = ["darn", { phrase = "kys", label = "harm_urging" }]').policy
+    assert from_file.block == ("darn", LabelledPhrase(phrase="kys", label="harm_urging"))
+    written = '["darn", {"phrase": "kys", "label": "harm_urging"}]'
+    assert load(POLICY__BLOCK=written).policy == from_file
+
+
 def test_variables_of_the_sandbox_and_of_kubernetes_are_not_settings(load):
     variables = {"CACHE_DIR": "x", "METRICS_SERVICE_HOST": "x", "PORT": "tcp://10.0.0.1:80"}
     assert load(**variables, PORT_80_TCP_PROTO="tcp").metrics.port == 9464
@@ -69,6 +77,10 @@ def test_a_file_saved_by_windows_is_read_or_refused_by_name(load):
         ({"OUTPUT__FLAGGED_TOPIC": "comments"}, '"comments" is also an input'),
         ({"INPUT__PATTERN": "comments.*"}, '"comments.flagged" is also an input'),
         ({"OUTPUT__VERDICT_TOPIC": "comments.flagged"}, "a topic of its own"),
+        ({"OUTPUT__LABEL_TOPICS__THREAT": "comments"}, '"comments" is also an input'),
+        ({"OUTPUT__LABEL_TOPICS__THREAT": "comments.dead-letter"}, "a topic of its own"),
+        ({"POLICY__REMOVE__DISTRESS": "0.9"}, 'policy.remove: "distress" marks an author'),
+        ({"toml": "[policy.communities.kids.remove]\ndistress = 1"}, 'kids.remove: "distress"'),
         ({"OUTPUT__INCLUDE_TEXT": "false", "OUTPUT__FIELDS": "*"}, "holds the text"),
         (
             {"OUTPUT__INCLUDE_TEXT": "0", "OUTPUT__FIELDS": "a", "INPUT__TEXT_FIELDS": "a.body"},

@@ -65,6 +65,7 @@ def test_each_row_gets_the_python_apis_verdict_in_order(tmp_path, monkeypatch, m
         assert line == {
             "flagged": verdict.flagged,
             "action": verdict.action,
+            "priority": pytest.approx(verdict.priority, abs=2e-6),
             "reason": verdict.reason,
             "labels": list(verdict.labels),
             "spans": [{"start": span.start, "end": span.end} for span in verdict.spans],
@@ -187,6 +188,7 @@ def test_a_comment_over_the_limit_goes_to_review_unscored(tmp_path, output):
         read = pq.read_table if output.endswith("parquet") else read_large_csv
         over, usual = read(output).to_pylist()
         assert (over["hushwire_reason"], over["hushwire_toxic"]) == ("unscored", None)
+        assert over["hushwire_priority"] == 0.5 > usual["hushwire_priority"] > 0
         assert over["hushwire_action"] == "review" and usual["hushwire_toxic"] > 0.5
     else:
         lines = (tmp_path / "out.jsonl").read_bytes().splitlines()

@@ -48,6 +48,7 @@ def test_typing_shows_scores_action_and_words_and_markup_stays_text(client, page
     expect(page.locator("#marked")).to_have_text(text)
     verdict = fast().check(text)
     assert page.text_content("#action") == verdict.action == "review"
+    assert page.text_content("#priority") == f"· priority {verdict.priority:.2f}"
     assert page.locator("#marked *").all_text_contents() == [text[a:b] for a, b in verdict.spans]
     assert page.locator("#marked :not(mark)").count() == 0
     assert page.evaluate("window.ran") is None

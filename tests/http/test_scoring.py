@@ -14,6 +14,7 @@ def test_a_batch_gets_the_moderators_verdicts_in_order(client):
     for result, verdict in zip(reply["results"], fast().check_all(texts), strict=True):
         assert (result["flagged"], result["action"]) == (verdict.flagged, verdict.action)
         assert result["scores"] == pytest.approx(verdict.scores, abs=2e-6)
+        assert result["priority"] == pytest.approx(verdict.priority, abs=2e-6)
         assert result["spans"] == [span._asdict() for span in verdict.spans]
     assert client.score().json()["results"] == []
 

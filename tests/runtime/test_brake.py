@@ -1,3 +1,5 @@
+from dataclasses import fields
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,7 +18,7 @@ REMOVING = "[policy.remove]\ntoxic = 0.6\n"
 def test_a_removal_is_stopped_exactly_when_its_window_holds_too_many(batches, most):
     brake, traffic, stopped = Brake(most / 10, 10), [], []
     for batch in batches:
-        verdicts = Verdicts(None, np.array(batch, np.uint8), *[None] * 6)
+        verdicts = Verdicts(None, np.array(batch, np.uint8), *[None] * (len(fields(Verdicts)) - 2))
         stopped += (len(traffic) + brake.stopped(verdicts)).tolist()
         traffic += batch
     assert stopped == [

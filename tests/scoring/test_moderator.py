@@ -32,14 +32,14 @@ def test_spans_lie_in_the_text_and_only_flagged_comments_have_them(moderator, te
     verdict = moderator.check(text)
     edges = [edge for span in verdict.spans for edge in span]
     assert edges == sorted(edges) and all(0 <= edge <= len(text) for edge in edges)
-    assert bool(verdict.spans) == verdict.flagged == bool(verdict.reason)
+    assert bool(verdict.spans) == verdict.flagged == bool(verdict.reason) == (verdict.priority > 0)
 
 
 def test_a_verdict_says_what_and_why(any_preset):
     text = "😀 Well, you are a stüpid m0ron."
     rude, kind = any_preset.check_all([text, KIND])
     assert (rude.action, kind.action) == ("review", "allow")
-    assert rude.reason == f"toxic >= {any_preset.manifest.thresholds['toxic']:g}"
+    assert rude.reason == f"insult >= {any_preset.manifest.thresholds['insult']:g}"
     assert rude.labels[0] == "toxic" and tuple(rude.scores) == any_preset.labels
     assert [text[span.start : span.end] for span in rude.spans] == ["stüpid m0ron"]
     assert rude.scores["toxic"] == pytest.approx(any_preset.score([text])["toxic"][0], abs=1e-5)

@@ -16,7 +16,7 @@ RUDE = "you stupid idiot"
 def test_the_limit_is_a_mebibyte_of_utf8(moderator, padding):
     fits = RUDE + padding * ((MAX_TEXT_BYTES - len(RUDE)) // len(padding.encode()))
     within, over, usual = moderator.check_all([fits, fits + ".", RUDE])
-    assert within.scores and usual.reason.startswith("toxic")
+    assert within.scores and usual.reason.startswith("insult")
     assert (over.action, over.reason, over.scores, over.spans) == ("review", "unscored", {}, [])
     with pytest.raises(HushwireError, match="comment 1 is over the limit of 1 MiB"):
         moderator.score([fits, fits + "."])
@@ -25,7 +25,7 @@ def test_the_limit_is_a_mebibyte_of_utf8(moderator, padding):
 def test_no_policy_removes_or_allows_what_was_not_scored(moderator):
     for policy in (Policy(remove={"toxic": 1e-9}), Policy(review={"toxic": "off"})):
         verdict = moderator.with_policy(policy).check("a" * (MAX_TEXT_BYTES + 1))
-        assert (verdict.action, verdict.labels) == ("review", [])
+        assert (verdict.action, verdict.priority, verdict.labels) == ("review", 0.5, [])
 
 
 def test_an_unscored_comment_is_counted_but_stays_out_of_the_scores_metrics(moderator):

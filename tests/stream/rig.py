@@ -202,8 +202,8 @@ class InThread:
     def __init__(self, settings, moderator, work=None):
         process = Process(settings)
         self.metrics, self.health, self.stop = process.metrics, process.health, process.stop
-        live = LiveModel(settings, self.metrics, moderator=moderator)
-        self.worker = Loop(process, work or Moderation(process, live))
+        self.live = LiveModel(settings, self.metrics, moderator=moderator)
+        self.worker = Loop(process, work or Moderation(process, self.live))
         self.error = None
 
     def count(self, name, *labels):

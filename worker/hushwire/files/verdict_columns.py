@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 
 import numpy as np
@@ -14,7 +14,8 @@ from hushwire.files.input import strings
 from hushwire.scoring.verdicts import ACTIONS, Verdicts
 
 _OPENINGS = [
-    f'{{"flagged": {json.dumps(action != "allow")}, "action": "{action}", ' for action in ACTIONS
+    f'{{"flagged": {json.dumps(action != "allow")}, "action": "{action}", "priority": '
+    for action in ACTIONS
 ]
 # A score is spelled by looking up its two halves, "0.12" and "3456", which are four bytes each.
 _FIRST_HALVES = np.frombuffer("".join(f"{n / 100:.2f}" for n in range(101)).encode(), np.uint32)
@@ -37,6 +38,7 @@ class VerdictColumns:
         middles = list(map(_reason_and_labels, self._reasons, map(tuple, self._labels)))
         parts = [
             pa.array(_OPENINGS).take(verdicts.actions),
+            _decimals(verdicts.priority),
             self._for_each_row(middles),
             self._spans_as_json(),
             pc.if_else(verdicts.unreadable, ', "unreadable": true', ', "unreadable": false'),
@@ -49,17 +51,17 @@ class VerdictColumns:
         return [*parts, ', "scores": {', *scores, "}}"]
 
     def as_columns(self, prefix: str, scores_as_text: bool) -> dict[str, pa.Array]:
+        numbers = _decimals if scores_as_text else partial(pa.array, from_pandas=True)
         columns = {
             "flagged": pa.array(self._verdicts.flagged),
             "action": pa.array(ACTIONS).take(self._verdicts.actions),
+            "priority": numbers(self._verdicts.priority),
             "reason": self._for_each_row(self._reasons).fill_null(""),
             "spans": self._spans_as_json(),
         }
         for label, scores in self._verdicts.scores.items():
             name = f"{label}_score" if label in columns else label
-            columns[name] = (
-                _decimals(scores) if scores_as_text else pa.array(scores, from_pandas=True)
-            )
+            columns[name] = numbers(scores)
         return {f"{prefix}_{name}": column for name, column in columns.items()}
 
     def _spans_as_json(self) -> pa.Array:
@@ -76,7 +78,7 @@ class VerdictColumns:
 
 @lru_cache(4096)
 def _reason_and_labels(reason: str | None, labels: tuple[str, ...]) -> str:
-    return f'"reason": {json.dumps(reason)}, "labels": {json.dumps(labels)}, "spans": '
+    return f', "reason": {json.dumps(reason)}, "labels": {json.dumps(labels)}, "spans": '
 
 
 def _decimals(probabilities: Floats) -> pa.Array:

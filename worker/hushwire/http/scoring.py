@@ -30,8 +30,9 @@ class Span(BaseModel):
 class Result(BaseModel):
     flagged: bool = Field(description="Whether the action is other than allow.")
     action: Action = Field(description="What the policy says to do.")
-    reason: str | None = Field(description="The rule that flagged it, such as toxic >= 0.5.")
-    labels: list[str] = Field(description="The labels that passed a threshold.")
+    priority: float = Field(description="0 if allowed, else up to 1: how grave, and how sure.")
+    reason: str | None = Field(description="The gravest rule that fired, such as threat >= 0.25.")
+    labels: list[str] = Field(description="Those that passed a threshold, or that a phrase gave.")
     scores: dict[str, float] = Field(description="A probability for each label.")
     spans: list[Span] = Field(description="The words that it was flagged for.")
     unreadable: bool = Field(description="Not in the model's language, so scores mean little.")

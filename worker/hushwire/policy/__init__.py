@@ -1,1 +1,1 @@
-"""From scores to verdicts: thresholds, phrases, and the words at fault."""
+"""From scores to verdicts: thresholds, phrases, priority, and the words at fault."""

@@ -1,19 +1,37 @@
 """A policy, prepared for one bundle: thresholds as arrays, and phrases ready to be found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
 from hushwire.arrays import Bools, Bytes, Floats, Indices
 from hushwire.bundle.manifest import Threshold
 from hushwire.errors import HushwireError
+from hushwire.policy.gravity import DISTRESS, GRAVITY, UNREADABLE, gravity_of, priorities
 from hushwire.policy.phrases import Match, Phrases
-from hushwire.policy.rules import ACTIONS, REMOVE, REVIEW, Policy
+from hushwire.policy.rules import ACTIONS, REMOVE, REVIEW, Policy, Rules
 from hushwire.text.markup import blank
 from hushwire.text.vocabulary import Vocabulary
 
 Matches = dict[int, list[Match]]
+
+
+class Rulings(NamedTuple):
+    """What the rules make of a batch. `Verdicts` has the same arrays, and describes them."""
+
+    actions: Bytes
+    priority: Floats
+    labelled: Bools
+    unlabelled: Bools
+
+
+class _PhraseRule(NamedTuple):
+    priority: float
+    action: int
+    label: str | None
+    reason: str
 
 
 class Rulebook:
@@ -27,6 +45,7 @@ class Rulebook:
         words: Vocabulary,
     ) -> None:
         self._labels = labels
+        self._gravities = np.array(list(map(gravity_of, labels)), np.float32)
         self._numbers: dict[str | None, int] = {n: i for i, n in enumerate(policy.communities, 1)}
         books = [policy.rules(name) for name in (None, *policy.communities)]
         self._thresholds = {
@@ -39,10 +58,13 @@ class Rulebook:
             [*(f"{n} >= {t:g}" for n, t in zip([*labels] * 2, row, strict=True)), "unreadable"]
             for row in np.hstack([self._thresholds[REMOVE], self._thresholds[REVIEW]])
         ]
-        self._on_block = np.array([ACTIONS.index(rules.block_action) for rules in books], np.uint8)
-        self._on_unreadable = np.array([ACTIONS.index(rules.unreadable) for rules in books], "B")
+        self._on_block = [ACTIONS.index(rules.block_action) for rules in books]
+        self._reviews_unreadable = np.array([rules.unreadable == "review" for rules in books])
 
-        self._blocked = [frozenset(rules.block) for rules in books]
+        self._blocked = [self._labels_by_phrase(rules) for rules in books]
+        given = {label for book in self._blocked for own in book.values() for label in own}
+        self.labels = (*labels, *sorted(given.difference(labels)))
+        """Those that a verdict can have: the model's, then those that only phrases give."""
         self._allowed = [frozenset(rules.allow) for rules in books]
         phrases = sorted(frozenset().union(*self._blocked, *self._allowed))
         self._phrases = Phrases(phrases, words) if phrases else None
@@ -62,6 +84,21 @@ class Rulebook:
             ]:
                 blocked[row] = own
         return seen, blocked
+
+    def _labels_by_phrase(self, rules: Rules) -> dict[str, tuple[str, ...]]:
+        known = dict.fromkeys([*self._labels, *GRAVITY])
+        found: dict[str, tuple[str, ...]] = {}
+        for entry in rules.block:
+            if isinstance(entry, str):
+                found.setdefault(entry, ())
+            elif entry.label in known:
+                found[entry.phrase] = (*found.get(entry.phrase, ()), entry.label)
+            else:
+                raise HushwireError(
+                    f'the policy\'s phrase "{entry.phrase}" has the unknown label "{entry.label}". '
+                    f"Choose one of: {', '.join(known)}."
+                )
+        return found
 
     def _matrix(self, thresholds: Sequence[Mapping[str, Threshold]]) -> Floats:
         matrix = np.full((len(thresholds), len(self._labels)), np.inf, np.float32)
@@ -91,28 +128,52 @@ class Rulebook:
         """The labels that passed either threshold."""
         return self._crossed(scores, rules, REVIEW) | self._crossed(scores, rules, REMOVE)
 
-    def actions(
+    def _phrase_rules(self, matches: list[Match], rule: int) -> Iterator[_PhraseRule]:
+        for phrase in dict.fromkeys(match.phrase for match in matches):
+            reason = f'blocked phrase "{phrase}"'
+            for label in self._blocked[rule][phrase] or (None,):
+                action = REVIEW if label == DISTRESS else self._on_block[rule]
+                named = f"{label}: {reason}" if label else reason
+                yield _PhraseRule(gravity_of(label), action, label, named)
+
+    def decide(
         self, scores: Floats, crossed: Bools, unreadable: Bools, blocked: Matches, rules: Indices
-    ) -> Bytes:
-        removing = self._crossed(scores, rules, REMOVE)
-        actions: Bytes = np.asarray(crossed.any(axis=1), np.uint8) + removing.any(axis=1)
-        np.maximum(actions, self._on_unreadable[rules] * unreadable, out=actions)
-        if rows := list(blocked):
-            actions[rows] = np.maximum(actions[rows], self._on_block[rules[rows]])
-        return actions
+    ) -> Rulings:
+        """A comment gets the strictest action and the highest priority of the rules that fired."""
+        unlabelled = unreadable & self._reviews_unreadable[rules]
+        actions, priority = unlabelled.astype(np.uint8), unlabelled * np.float32(UNREADABLE)
+        labelled = np.zeros((len(scores), len(self.labels)), np.bool_, order="F")
+        labelled[:, : len(self._labels)] = crossed
+        if len(rows := np.flatnonzero(crossed.any(axis=1))):
+            removing = self._crossed(scores[rows], rules[rows], REMOVE).any(axis=1)
+            actions[rows] = np.where(removing, REMOVE, REVIEW)
+            priority[rows] = priorities(self._gravities, scores[rows], crossed[rows]).max(axis=1)
+        for row, matches in blocked.items():
+            for fired in self._phrase_rules(matches, rules[row]):
+                actions[row] = max(actions[row], fired.action)
+                priority[row] = max(priority[row], fired.priority)
+                if fired.label:
+                    labelled[row, self.labels.index(fired.label)] = True
+                else:
+                    unlabelled[row] = True
+        return Rulings(actions, priority, labelled, unlabelled)
 
     def reasons(
         self, scores: Floats, actions: Bytes, blocked: Sequence[list[Match] | None], rules: Indices
     ) -> list[str]:
-        """Why each of these flagged comments got its action."""
-        # The thresholds in the order in which they count: those of removal, then of review.
-        crossed = np.hstack([self._crossed(scores, rules, action) for action in (REMOVE, REVIEW)])
-        firsts = np.where(crossed.any(axis=1), crossed.argmax(axis=1), -1)
-        return [
-            f'blocked phrase "{matches[0].phrase}"'
-            if matches and self._on_block[rule] >= action
-            else self._reasons[rule][first]
-            for first, action, matches, rule in zip(
-                firsts.tolist(), actions.tolist(), blocked, rules.tolist(), strict=True
-            )
+        """For each of these flagged comments, the gravest rule that is enough for its action."""
+        removing, reviewing = (self._crossed(scores, rules, action) for action in (REMOVE, REVIEW))
+        enough = removing | (reviewing & (actions == REVIEW)[:, None])
+        # In the order of `_reasons`, so that of a label's two thresholds that of removal is named.
+        by_rule = np.hstack([priorities(self._gravities, scores, f) for f in (removing, enough)])
+        highest = by_rule.max(axis=1)
+        gravest = np.where(highest > 0, by_rule.argmax(axis=1), -1)
+        reasons = [
+            self._reasons[rule][at]
+            for rule, at in zip(rules.tolist(), gravest.tolist(), strict=True)
         ]
+        for row, matches in enumerate(blocked):
+            for fired in self._phrase_rules(matches, rules[row]) if matches else ():
+                if fired.action >= actions[row] and np.float32(fired.priority) > highest[row]:
+                    reasons[row], highest[row] = fired.reason, fired.priority
+        return reasons

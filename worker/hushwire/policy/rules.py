@@ -5,9 +5,10 @@ import json
 from functools import cached_property
 from typing import Annotated, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from hushwire.bundle.manifest import Threshold
+from hushwire.policy.gravity import DISTRESS
 from hushwire.schema import Schema
 
 Action = Literal["allow", "review", "remove"]
@@ -17,6 +18,13 @@ ALLOW, REVIEW, REMOVE = range(3)
 Phrase = Annotated[str, Field(min_length=1, max_length=200)]
 
 
+class LabelledPhrase(Schema):
+    """A blocked phrase that gives a comment a label."""
+
+    phrase: Phrase
+    label: str
+
+
 class Rules(Schema):
     review: dict[str, Threshold] = Field(
         {}, description="Scores that send a comment to review; other labels keep the bundle's."
@@ -24,7 +32,9 @@ class Rules(Schema):
     remove: dict[str, Threshold] = Field(
         {}, description="Scores that remove a comment. None is set by default."
     )
-    block: tuple[Phrase, ...] = Field((), description="Phrases that flag whatever the scores.")
+    block: tuple[Phrase | LabelledPhrase, ...] = Field(
+        (), description="Phrases that flag whatever the scores. Each may carry a label."
+    )
     block_action: Literal["review", "remove"] = Field(
         "review", description="What a blocked phrase leads to."
     )
@@ -32,6 +42,16 @@ class Rules(Schema):
     unreadable: Literal["allow", "review"] = Field(
         "allow", description="What to do with a comment that is not in the model's language."
     )
+
+    @field_validator("remove")
+    @classmethod
+    def _distress_is_not_removed(cls, remove: dict[str, Threshold]) -> dict[str, Threshold]:
+        if remove.get(DISTRESS, "off") != "off":
+            raise ValueError(
+                f'"{DISTRESS}" marks an author who needs care, so it cannot remove a comment. '
+                "Give it a review threshold instead"
+            )
+        return remove
 
 
 class Policy(Rules):

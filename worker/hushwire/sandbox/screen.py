@@ -68,7 +68,7 @@ class Screen:
             self._latest.appendleft(record)
         if not self._live and text not in self._printed and len(self._printed) < _PLAIN_COMMENTS:
             self._printed.add(text)
-            self.say(Text("  ").join([action_of(record), _top_score(record), _excerpt(record)]))
+            self.say(Text("  ").join([action_of(record), _grounds(record), _excerpt(record)]))
 
     def update(self, sent: int, metrics: Scrape) -> None:
         now, scored = time.monotonic(), metrics.total("hushwire_comments_total")
@@ -125,7 +125,7 @@ class Screen:
         latest.add_column(no_wrap=True)
         latest.add_column(no_wrap=True, overflow="ellipsis", ratio=1)
         for record in self._latest:
-            latest.add_row(action_of(record), _top_score(record), _excerpt(record))
+            latest.add_row(action_of(record), _grounds(record), _excerpt(record))
         for _ in range(_LATEST - len(self._latest)):
             latest.add_row("")
         return Panel(
@@ -138,9 +138,10 @@ class Screen:
         )
 
 
-def _top_score(record: dict[str, Any]) -> Text:
-    label, score = max(record["scores"].items(), key=lambda pair: pair[1])
-    return Text.assemble((f"{label} ", "dim"), f"{score:.2f}")
+def _grounds(record: dict[str, Any]) -> Text:
+    return Text.assemble(
+        ("priority ", "dim"), f"{record['priority']:.2f}  ", (record["reason"], "dim")
+    )
 
 
 def _excerpt(record: dict[str, Any]) -> Text:

@@ -83,6 +83,8 @@ class Moderator:
         self._rulebook = Rulebook(
             policy, self.labels, self.manifest.thresholds, self._pipeline.reader
         )
+        self.verdict_labels = self._rulebook.labels
+        """The model's labels, then those that only the policy's phrases give."""
         self._judging, self._unwidened = self._cascade, None
         self._unwidened = copy.copy(self)
         self._judging = self._cascade.widened(*self._rulebook.own_thresholds)
@@ -160,15 +162,20 @@ class Moderator:
             if len(flagged := np.flatnonzero(crossed[rows].any(axis=1))):
                 spans.append(blamed(reading, flagged, pipeline.blame))
                 spans[-1][0] += rows.start
+        rulings = self._rulebook.decide(matrix, crossed, unreadable, blocked, rules)
         return Verdicts(
-            Scores(self.labels, matrix),
-            self._rulebook.actions(matrix, crossed, unreadable, blocked, rules),
-            crossed,
-            unreadable,
-            self.model,
-            self.policy.digest,
-            work,
-            partial(self._explain, spans, blocked, rules),
+            scores=Scores(self.labels, matrix),
+            actions=rulings.actions,
+            priority=rulings.priority,
+            crossed=crossed,
+            labels=self.verdict_labels,
+            labelled=rulings.labelled,
+            unlabelled=rulings.unlabelled,
+            unreadable=unreadable,
+            model=self.model,
+            policy=self.policy.digest,
+            work=work,
+            explain=partial(self._explain, spans, blocked, rules),
         )
 
     def _explain(
@@ -182,7 +189,7 @@ class Moderator:
         matches = [blocked.get(row) for row in rows.tolist()]
         scores, actions = verdicts.scores.matrix[rows], verdicts.actions[rows]
         reasons = self._rulebook.reasons(scores, actions, matches, rules[rows])
-        labels = [list(compress(self.labels, row)) for row in verdicts.crossed[rows].tolist()]
+        labels = [list(compress(verdicts.labels, row)) for row in verdicts.labelled[rows].tolist()]
         spans = spans_of(np.concatenate(blamed_words, axis=1), rows)
         for at, found in enumerate(matches):
             if found:

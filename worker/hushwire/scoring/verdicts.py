@@ -8,6 +8,7 @@ import numpy as np
 
 from hushwire.arrays import Bools, Bytes, Floats, Indices
 from hushwire.errors import HushwireError
+from hushwire.policy.gravity import MIDDLING
 from hushwire.policy.rules import ACTIONS, ALLOW, REMOVE, REVIEW, Action
 from hushwire.policy.spans import Span
 from hushwire.scoring.cascade import Work
@@ -56,10 +57,12 @@ class Scores(Mapping[str, Floats]):
 @dataclass(slots=True)
 class Verdict:
     action: Action
+    priority: float
+    """0 if allowed, else up to 1. Sorting by it, highest first, puts danger first."""
     reason: str | None
-    """The rule that flagged the comment, such as `toxic >= 0.5`."""
+    """The gravest rule that fired, such as `threat >= 0.25`. For a removal, one that removes."""
     labels: list[str]
-    """The labels that passed a threshold."""
+    """The labels that passed a threshold, or that a blocked phrase carries."""
     scores: dict[str, float]
     spans: list[Span]
     unreadable: bool
@@ -80,8 +83,15 @@ class Verdicts:
     scores: Scores
     actions: Bytes
     """Indices into ACTIONS."""
+    priority: Floats
     crossed: Bools
-    """A column per label: whether it passed a threshold."""
+    """A column per score: whether it passed a threshold."""
+    labels: tuple[str, ...]
+    """The model's labels, then those that only the policy's phrases give."""
+    labelled: Bools
+    """A column for each of `labels`: whether a threshold or a phrase gave it."""
+    unlabelled: Bools
+    """Whether a rule with no label fired, such as a plain blocked phrase."""
     unreadable: Bools
     model: str
     policy: str
@@ -103,7 +113,8 @@ class Verdicts:
     def leaving_unscored(self, rows: Sequence[int]) -> "Verdicts":
         """Send these rows to review, whatever stood in for their text."""
         self.scores.matrix[rows], self.actions[rows] = np.nan, REVIEW
-        self.crossed[rows] = self.unreadable[rows] = False
+        self.priority[rows], self.unlabelled[rows] = MIDDLING, True
+        self.crossed[rows] = self.labelled[rows] = self.unreadable[rows] = False
 
         def explain(verdicts: Verdicts, asked: Indices) -> list[Explanation]:
             pairs = zip(self.explain(verdicts, asked), self.scored[asked].tolist(), strict=True)
@@ -119,8 +130,9 @@ class Verdicts:
         scores = self.scores.matrix[rows].astype(np.float64)
         names = self.scores.labels
         verdicts = []
-        for action, row, unreadable in zip(
+        for action, priority, row, unreadable in zip(
             actions.tolist(),
+            self.priority[rows].astype(np.float64).round(6).tolist(),
             (scores if decimals is None else scores.round(decimals)).tolist(),
             self.unreadable[rows].tolist(),
             strict=True,
@@ -129,7 +141,9 @@ class Verdicts:
             by_label = dict(zip(names, row))  # noqa: B905 (the check would cost a fifth of this loop)
             if reason == UNSCORED:
                 by_label = {}
-            verdicts.append(Verdict(ACTIONS[action], reason, labels, by_label, spans, unreadable))
+            verdicts.append(
+                Verdict(ACTIONS[action], priority, reason, labels, by_label, spans, unreadable)
+            )
         return verdicts
 
     def records(self, rows: Indices) -> list[dict[str, Any]]:
@@ -137,6 +151,7 @@ class Verdicts:
         return [
             {
                 "action": verdict.action,
+                "priority": verdict.priority,
                 "reason": verdict.reason,
                 "labels": verdict.labels,
                 "scores": verdict.scores,

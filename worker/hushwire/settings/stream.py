@@ -54,6 +54,9 @@ class InputSettings(Schema):
 
 class OutputSettings(Schema):
     flagged_topic: Topic = Field("comments.flagged", description="Gets the flagged comments.")
+    label_topics: dict[str, Topic] = Field(
+        {}, description="Labels, and the topics that get their comments instead."
+    )
     dead_letter_topic: Topic = Field(
         "comments.dead-letter", description="Gets the records that could not be scored."
     )
@@ -66,9 +69,14 @@ class OutputSettings(Schema):
     retention_days: float = Field(7, gt=0, description="The retention of topics so created.")
 
     @property
+    def flagged_topics(self) -> list[str]:
+        """Every topic that a flagged comment may be routed to. Labels may share one."""
+        return list(dict.fromkeys([self.flagged_topic, *self.label_topics.values()]))
+
+    @property
     def topics(self) -> list[str]:
-        named = (self.flagged_topic, self.dead_letter_topic, self.verdict_topic, self.audit_topic)
-        return [topic for topic in named if topic]
+        others = (self.dead_letter_topic, self.verdict_topic, self.audit_topic)
+        return [*self.flagged_topics, *filter(None, others)]
 
     @model_validator(mode="after")
     def _topics_differ(self) -> Self:

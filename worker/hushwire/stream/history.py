@@ -33,7 +33,7 @@ def former_topic_ids(admin: Admin, settings: Settings, inputs: PartitionCounts) 
     if not unread:
         return {}
     known = defaultdict(set)
-    for topic in filter(None, (settings.output.flagged_topic, settings.output.verdict_topic)):
+    for topic in filter(None, (*settings.output.flagged_topics, settings.output.verdict_topic)):
         # A worker need not be allowed to read its outputs.
         with suppress(UnavailableError, RequestError):
             for source in _last_sources(admin, settings, topic):

@@ -28,6 +28,8 @@ class Judged:
     to_publish: list[tuple[int, str, dict[str, Any]]] = field(default_factory=list)
     audited: set[int] = field(default_factory=set)
     """The rows of the allowed comments that were drawn for the audit topic."""
+    unlabelled: set[int] = field(default_factory=set)
+    """The rows of the comments that a rule with no label flagged."""
 
 
 def judge(live: LiveModel, decoded: Decoded, output: OutputSettings) -> Judged:
@@ -54,6 +56,7 @@ def judge(live: LiveModel, decoded: Decoded, output: OutputSettings) -> Judged:
         else:
             judged.verdicts.append(verdicts)
             judged.audited.update(rows[n] for n in np.flatnonzero(drawn).tolist())
+            judged.unlabelled.update(rows[n] for n in np.flatnonzero(verdicts.unlabelled).tolist())
             pairs = zip(chosen.tolist(), records, strict=True)
             judged.to_publish += [(rows[n], texts[n], record) for n, record in pairs]
             return

@@ -11,6 +11,7 @@ from hushwire.kafka.admin import Topic
 from hushwire.kafka.batches import BatchBuilder
 from hushwire.kafka.records import Envelope, Records
 from hushwire.kafka.wire import Headers, Message
+from hushwire.policy.gravity import MIDDLING
 from hushwire.settings import Settings
 from hushwire.stream.decoding import Decoded, Fault, picker
 from hushwire.stream.judging import Judged
@@ -25,8 +26,8 @@ _TRACE_HEADERS = (
     b"x-amzn-trace-id", b"x-cloud-trace-context", b"sentry-trace",
 )  # fmt: skip
 _UNSCORED = {
-    "action": "review", "reason": "unscored", "labels": [], "scores": {}, "spans": [],
-    "unreadable": False,
+    "action": "review", "priority": MIDDLING, "reason": "unscored", "labels": [], "scores": {},
+    "spans": [], "unreadable": False,
 }  # fmt: skip
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
@@ -46,7 +47,7 @@ class Composer:
     ) -> list[BatchBuilder]:
         settings, moderator, faults = self._settings, judged.moderator, judged.faults
         builders = {name: BatchBuilder(topic) for name, topic in topics.items()}
-        flagged, dead = builders[settings.flagged_topic], builders[settings.dead_letter_topic]
+        dead = builders[settings.dead_letter_topic]
         verdicts = builders.get(settings.verdict_topic or "")
         audit = builders.get(settings.audit_topic or "")
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
@@ -60,7 +61,11 @@ class Composer:
             if verdict["action"] != "allow" or row in judged.audited:
                 if settings.include_text and verdict["scores"]:  # Unscored means far too long.
                     record["text"] = text
-                _publish(audit if audit and row in judged.audited else flagged, row, source, record)
+                if audit and row in judged.audited:
+                    _publish(audit, row, source, record)
+                else:
+                    for name in self._routes(verdict, row in judged.unlabelled):
+                        _publish(builders[name], row, source, record)
 
         for (row, fault), source in zip(faults.items(), records.envelopes([*faults]), strict=True):
             self._dead_letter(dead, row, source, records.values[row], fault)
@@ -74,6 +79,13 @@ class Composer:
                 if builder.topic.compacted and source.key is not None:
                     builder.offer(row, source, (source.key, None, ()))
         return list(builders.values())
+
+    def _routes(self, verdict: Record, unlabelled: bool) -> set[str]:
+        """The topics of a flagged comment. Only a review for routed labels skips the usual one."""
+        usual, routed = self._settings.flagged_topic, self._settings.label_topics
+        names = {routed.get(label, usual) for label in verdict["labels"]}
+        # Whatever carries out removals reads the flagged topic.
+        return names | {usual} if unlabelled or verdict["action"] == "remove" else names
 
     def _record(self, document: Any, verdict: Record, stamp: Record, source: Envelope) -> Record:
         return {

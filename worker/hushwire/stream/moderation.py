@@ -41,6 +41,16 @@ class Moderation(Work):
         self._decoder = Decoder(self.input)
         self._composer = Composer(process.settings)
         self._reporter = Reporter(process.metrics)
+        self._idle_routes: list[str] = []
+        self._check_routes()
+
+    def _check_routes(self) -> None:
+        """Only a warning, as a bundle or a policy that is loaded later may bring the label."""
+        idle = sorted(self._output.label_topics.keys() - self._live.moderator.verdict_labels)
+        if idle and idle != self._idle_routes:
+            message = "output.label_topics has labels that neither the model nor a phrase gives"
+            log.warning(message, extra={"labels": idle})
+        self._idle_routes = idle
 
     def prepare(self, admin: Admin, inputs: PartitionCounts) -> dict[str, Topic]:
         return prepare_outputs(admin, self._output, max(inputs.values()))
@@ -49,6 +59,7 @@ class Moderation(Work):
         return self._decoder.decode(records.values, records.any_large)
 
     def process(self, records: Records, topics: Mapping[str, Topic]) -> Processed:
+        self._check_routes()
         start = time.perf_counter()
         decoded = self.decode(records)
         decoded_at = time.perf_counter()

@@ -26,9 +26,7 @@ DeadLetterReason = Literal[
 Reloaded = Literal["bundle", "policy", "shadow"]
 
 COMMENTS = Metric("hushwire_comments_total", "Records handled.", ("outcome",))
-FLAGS = Metric(
-    "hushwire_flags_total", "Flagged comments that passed a label's threshold.", ("label", "action")
-)
+FLAGS = Metric("hushwire_flags_total", "Flagged comments that have a label.", ("label", "action"))
 DEAD_LETTERS = Metric(
     "hushwire_dead_letters_total", "Records that could not be scored.", ("reason",)
 )

@@ -65,20 +65,19 @@ class Metrics(Collector):
         """Name the model. Call it again whenever the model or the policy is swapped."""
         names = (moderator.model, moderator.policy.digest, str(moderator.device))
         self.replace(catalogue.MODEL, {names: 1})
-        for label in moderator.labels:
+        for label in moderator.verdict_labels:
             for action in ACTIONS[1:]:
                 self.add(catalogue.FLAGS, 0, label, action)
 
     def judged(self, verdicts: Verdicts) -> None:
-        labels = list(verdicts.scores)
         for index, count in enumerate(np.bincount(verdicts.actions).tolist()):
             self.add(catalogue.COMMENTS, count, ACTIONS[index])
             if index and count:
-                crossed = verdicts.crossed[verdicts.actions == index].sum(axis=0)
-                for label, flags in zip(labels, crossed.tolist(), strict=True):
+                labelled = verdicts.labelled[verdicts.actions == index].sum(axis=0)
+                for label, flags in zip(verdicts.labels, labelled.tolist(), strict=True):
                     self.add(catalogue.FLAGS, flags, label, ACTIONS[index])
-        for label in labels:
-            self.observe(catalogue.SCORE, verdicts.scores[label], label)
+        for label, scores in verdicts.scores.items():
+            self.observe(catalogue.SCORE, scores, label)
         self.add(catalogue.UNREADABLE, int(np.count_nonzero(verdicts.unreadable)))
         work = verdicts.work
         self.add(catalogue.WORDS, work.words)

@@ -47,6 +47,7 @@ function show(text, { model, policy, results: [result] }) {
   byId("verdict").dataset.action = result.action;
   byId("action").textContent = result.action;
   byId("reason").textContent = result.reason ?? "No rule flags this comment.";
+  byId("priority").textContent = result.flagged ? `· priority ${result.priority.toFixed(2)}` : "";
   byId("marked").replaceChildren(...highlighted(text, result.spans));
   byId("unreadable").hidden = !result.unreadable;
   const rows = Object.entries(result.scores).map(([label, value]) =>

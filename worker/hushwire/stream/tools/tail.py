@@ -51,10 +51,14 @@ def show(envelope: Envelope, value: bytes | None) -> str:
 def _verdict(value: bytes) -> tuple[str, str]:
     try:
         record = json.loads(value)
-        scores = " ".join(f"{label}={record['scores'][label]:.2f}" for label in record["labels"])
-        heading = [record["decided_at"], record["action"], f"id={record['id']}", scores]
+        # A label that a phrase gave may have no score.
+        scores = {label: f"={score:.2f}" for label, score in record["scores"].items()}
+        labels = " ".join(label + scores.get(label, "") for label in record["labels"])
+        heading = [record["decided_at"], record["action"], f"id={record['id']}", labels]
+        if "priority" in record:
+            heading.append(f"priority={record['priority']:.2f}")
         return "  ".join([*heading, f"({record['reason']})"]), str(record.get("text", "(no text)"))
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return "not a verdict", _text(value)
 
 
