@@ -1,6 +1,7 @@
 """Fits the bands of a cascade: the scores at which a stage hands a passage on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 from scipy.special import logit
@@ -9,6 +10,7 @@ from hushwire.arrays import Bools, Floats
 from hushwire.bundle.ensemble import MARGIN, Band, Ensemble, Stage
 from hushwire.bundle.manifest import Threshold
 from hushwire.scoring.cascade import combine
+from hushwire_export.quality.truth import any_holds
 from hushwire_export.run import HeldOut, Preset
 
 _BURIED = 400
@@ -17,14 +19,17 @@ _THRESHOLDS = (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.99)
 _FEWEST_FLAGS = 100
 
 
-def buried_abuse(held_out: HeldOut) -> list[str]:
-    """Abusive rows amid clean words. Bands that allow for these let no padding through."""
-    labelled = list(zip(held_out.texts, held_out.targets[:, 0], strict=True))
-    words = " ".join(text for text, target in labelled if target == 0).split()
-    abusive = [text for text, target in labelled if target > 0.5][:_BURIED]
-    places = np.random.default_rng(0).integers(max(len(words) - _PADDING, 1), size=len(abusive))
+def buried_abuse(held_out: HeldOut, labels: Sequence[str], on: Collection[str]) -> list[str]:
+    """Rows that should be flagged, amid clean words. Bands fitted on these withstand padding."""
+    clean = (held_out.natural_weights > 0) & ~any_holds(held_out.targets, labels, labels)
+    words = " ".join(compress(held_out.texts, clean)).split()
+    random = np.random.default_rng(0)
+    # At random, as the rows are in the order of their corpora, which know different labels.
+    rows = random.permutation(np.flatnonzero(any_holds(held_out.targets, labels, on)))[:_BURIED]
+    places = random.integers(max(len(words) - _PADDING, 1), size=len(rows))
     return [
-        " ".join([*words[at : at + _PADDING], t]) for t, at in zip(abusive, places, strict=True)
+        " ".join([*words[at : at + _PADDING], held_out.texts[row]])
+        for row, at in zip(rows, places, strict=True)
     ]
 
 

@@ -1,20 +1,15 @@
 """The model card that every bundle carries."""
 
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
 from hushwire import Moderator
 from hushwire.bundle.ensemble import Blend
-from hushwire.scoring.verdicts import Verdicts
 from hushwire_export.quality.measures import measure
-from hushwire_export.quality.tables import (
-    abusive_and_clean,
-    group_table,
-    label_table,
-    markdown_table,
-    share_flagged,
-)
+from hushwire_export.quality.tables import flag_table, group_table, label_table, markdown_table
 from hushwire_export.run import HeldOut, TrainingRun
 
 CARD = "MODEL_CARD.md"
@@ -25,21 +20,10 @@ Scores comments for: {labels}. A score is a reason for a person to look, not a f
 
 {origin}
 
-## Presets
+A comment is to be flagged if a label that is on holds. It is undecided if its corpus knows none of
+those labels, or if it was flagged for one that its corpus does not know.
 
-{presets}
-
-## Labels, with `{default}`
-
-{by_label}
-
-## Identity groups, with `{default}`
-
-{by_group}
-
-## Corpora, with `{default}`
-
-{by_corpus}
+{figures}
 
 ## Training data
 
@@ -50,10 +34,39 @@ Scores comments for: {labels}. A score is a reason for a person to look, not a f
 {weaknesses}
 """
 
+_FIGURES = """## {title}
+
+{about}
+
+### Presets
+
+The areas are means over the labels that are on.
+
+{presets}
+
+### Labels, with `{default}`
+
+{by_label}
+
+### Identity groups, with `{default}`
+
+{by_group}
+
+### Corpora, with `{default}`
+
+{by_corpus}"""
+
 _TRAINED = """\
 Figures are from {rows:,} held-out comments that were used neither to train, nor to calibrate, nor
-to fit a cascade. Those of presets and labels use the comments whose corpus has a natural rate of
-abuse, weighted to that rate."""
+to fit a cascade."""
+
+_NATURAL = """\
+Figures for presets and labels use the comments whose corpus has a natural rate of abuse, weighted
+to that rate."""
+
+_WRITTEN = """\
+A model wrote and labelled these comments, and the bundle learned from others like them. So these
+figures flatter it: expect worse on real comments."""
 
 _ADAPTED = """\
 Adapted from {base}, whose vocabulary, calibration and credits it keeps. Figures are from {rows:,}
@@ -67,33 +80,64 @@ _WEAKNESS = (
 
 def write_card(folder: Path, run: TrainingRun, held_out: HeldOut) -> None:
     """Measured through `Moderator`, which also proves that every preset loads."""
-    natural = held_out.take(np.flatnonzero(held_out.natural_weights))
-    presets = []
-    for name, preset in run.presets.items():
-        moderator = Moderator.load(folder, preset=name, device="cpu")
-        scores = moderator.score(natural.texts).matrix[:, 0]
-        quality = measure(natural.targets[:, 0], scores, weights=natural.natural_weights)
-        loss = f"{preset.recall_loss:.0%}" if preset.cascade else "-"
-        stages = ", then ".join(map(_name, [*preset.cascade, preset]))
-        presets.append([name, stages, loss, quality["roc_auc"], quality["pr_auc"]])
-
-    moderator = Moderator.load(folder, device="cpu")
-    verdicts = moderator.judge(held_out.texts)
-    sources = ([source.name, source.rows, source.credit] for source in run.training_data)
+    moderators = {name: Moderator.load(folder, preset=name, device="cpu") for name in run.presets}
+    names = [source.name for source in run.training_data if source.model_written]
+    written = np.isin(held_out.sources, names)
+    real, made = (held_out.take(np.flatnonzero(rows)) for rows in (~written, written))
     base = run.adaptation and run.adaptation.lineage.base
+    figures = []
+    if real.texts and base:
+        about = "Every test comment counts the same."
+        figures.append(_figures("On the test comments", about, real, run, moderators))
+    elif real.texts:
+        figures.append(_figures("On real comments", _NATURAL, real, run, moderators))
+    if made.texts:
+        made = replace(made, natural_weights=np.ones(len(made.texts), np.float32))
+        figures.append(_figures("On model-written comments", _WRITTEN, made, run, moderators))
+    sources = (
+        [source.name + " (model-written)" * source.model_written, source.rows, source.credit]
+        for source in run.training_data
+    )
     card = _TEMPLATE.format(
-        model=moderator.model,
-        labels=", ".join(f"`{label}`" for label in run.labels),
+        model=moderators[run.default_preset].model,
+        labels=", ".join(f"`{label}`" + " (off)" * (label not in run.on) for label in run.labels),
         origin=(_ADAPTED if base else _TRAINED).format(rows=len(held_out.texts), base=base),
-        default=run.default_preset,
-        presets=markdown_table(["preset", "members", "recall loss", "roc_auc", "pr_auc"], presets),
-        by_label=label_table(verdicts, held_out.targets, held_out.natural_weights, run.thresholds),
-        by_group=group_table(verdicts, held_out.texts, held_out.targets),
-        by_corpus=_corpus_table(verdicts, held_out),
+        figures="\n\n".join(figures),
         sources=markdown_table(["file", "rows", "credit"], sources),
         weaknesses="\n".join(f"- {weakness}" for weakness in (*run.weaknesses, _WEAKNESS)),
     )
     (folder / CARD).write_text(card, "utf-8")
+
+
+def _figures(
+    title: str, about: str, rows: HeldOut, run: TrainingRun, moderators: dict[str, Moderator]
+) -> str:
+    verdicts = moderators[run.default_preset].judge(rows.texts)
+    corpora = {name: np.array(rows.sources) == name for name in dict.fromkeys(rows.sources)}
+    return _FIGURES.format(
+        title=title,
+        about=about,
+        default=run.default_preset,
+        presets=_preset_table(rows.take(np.flatnonzero(rows.natural_weights)), run, moderators),
+        by_label=label_table(verdicts, rows.targets, rows.natural_weights, run.on),
+        by_group=group_table(verdicts, rows.texts, rows.targets, run.on),
+        by_corpus=flag_table("file", corpora, verdicts, rows.targets, run.on),
+    )
+
+
+def _preset_table(rows: HeldOut, run: TrainingRun, moderators: dict[str, Moderator]) -> str:
+    table, areas = [], ("roc_auc", "pr_auc")
+    for name, preset in run.presets.items():
+        scores = moderators[name].score(rows.texts)
+        found = [
+            measure(targets, scores[label], weights=rows.natural_weights)
+            for label, targets in zip(run.labels, rows.targets.T, strict=True)
+            if label in run.on and (targets > 0.5).any() and (targets <= 0.5).any()
+        ]
+        means = (fmean(each[area] for each in found) if found else "-" for area in areas)
+        loss = f"{preset.recall_loss:.0%}" if preset.cascade else "-"
+        table.append([name, ", then ".join(map(_name, [*preset.cascade, preset])), loss, *means])
+    return markdown_table(["preset", "members", "recall loss", *areas], table)
 
 
 def read_weaknesses(folder: Path) -> tuple[str, ...]:
@@ -107,13 +151,3 @@ def read_weaknesses(folder: Path) -> tuple[str, ...]:
 def _name(blend: Blend) -> str:
     names = " + ".join(blend.members)
     return names if len(blend.members) == 1 else f"{blend.combine} of {names}"
-
-
-def _corpus_table(verdicts: Verdicts, held_out: HeldOut) -> str:
-    abusive, _ = abusive_and_clean(held_out.targets)
-    rows = []
-    for source in dict.fromkeys(held_out.sources):
-        own = np.array(held_out.sources) == source
-        shares = [share_flagged(verdicts.flagged, own & side) for side in (abusive, ~abusive)]
-        rows.append([source, *shares])
-    return markdown_table(["file", "abusive, flagged", "others, flagged"], rows)

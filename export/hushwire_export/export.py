@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hushwire.arrays import Floats
 from hushwire.bundle.bundle import checksum
 from hushwire.bundle.ensemble import Ensemble
 from hushwire.bundle.manifest import (
@@ -17,6 +18,7 @@ from hushwire.bundle.manifest import (
     Manifest,
     Probes,
     ProbeScores,
+    Reference,
     readers_of,
 )
 from hushwire.drafts import draft_of
@@ -104,7 +106,7 @@ def _convert(run: TrainingRun, trained: PartStore, draft: Path, held_out: HeldOu
 def _tune(run: TrainingRun, served: PartStore, rows: HeldOut) -> Tuning:
     """Calibrations are fitted on comments, and bands on passages, which is what each applies to."""
     pipeline = _pipeline(run, served, {})
-    passages = pipeline.cut(pipeline.read(rows.texts + buried_abuse(rows)))
+    passages = pipeline.cut(pipeline.read(rows.texts + buried_abuse(rows, run.labels, run.on)))
     calibrations, scores = {}, {}
     for name in (name for name in run.members if name in served.parts):
         margins = served.get(name).margins(passages.batch)
@@ -117,10 +119,18 @@ def _tune(run: TrainingRun, served: PartStore, rows: HeldOut) -> Tuning:
     presets, reference = {}, {}
     for name, preset in run.presets.items():
         presets[name] = fit_bands(preset, scores, run.labels, thresholds)
-        main = pipeline.score(rows.texts, pipeline.cascade(presets[name]))[:, 0]
-        shares, _ = np.histogram(main, 10, (0, 1), weights=rows.natural_weights.astype(float))
-        reference[name] = tuple((shares / shares.sum()).round(5).tolist())
+        matrix = pipeline.score(rows.texts, pipeline.cascade(presets[name]))
+        reference[name] = _reference(run.labels, matrix, rows.natural_weights)
     return Tuning(members=calibrations, presets=presets, reference=reference)
+
+
+def _reference(labels: tuple[str, ...], scores: Floats, weights: Floats) -> Reference:
+    """Labels that are off have one too, as a policy may turn them on."""
+    reference = {}
+    for label, column in zip(labels, scores.T, strict=True):
+        shares, _ = np.histogram(column, 10, (0, 1), weights=weights.astype(float))
+        reference[label] = tuple((shares / shares.sum()).round(5).tolist())
+    return reference
 
 
 def record_probes(pipeline: Pipeline, presets: dict[str, Ensemble]) -> Probes:

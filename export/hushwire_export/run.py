@@ -10,11 +10,13 @@ from pydantic import Field
 
 from hushwire.arrays import Floats, Indices
 from hushwire.bundle.ensemble import Ensemble
-from hushwire.bundle.manifest import Threshold, TrainingSource
+from hushwire.bundle.manifest import Reference, Threshold, TrainingSource
 from hushwire.bundle.migration import PASSAGES_OF_FORMAT_2, migrate_parts
 from hushwire.errors import HushwireError, explain
 from hushwire.members.calibration import Calibration
 from hushwire.parts import Part
+from hushwire.policy.flagging import labels_on
+from hushwire.policy.rules import Policy
 from hushwire.schema import Schema
 from hushwire.text.passages import PassageRule
 
@@ -32,7 +34,7 @@ class Tuning(Schema):
 
     members: dict[str, Calibration]
     presets: dict[str, Ensemble]
-    reference: dict[str, tuple[float, ...]]
+    reference: dict[str, Reference]
 
 
 class Lineage(Schema):
@@ -66,6 +68,11 @@ class TrainingRun(Schema):
     training_data: tuple[TrainingSource, ...]
     weaknesses: tuple[str, ...] = ()
     adaptation: Adaptation | None = None
+
+    @property
+    def on(self) -> dict[str, float]:
+        """The thresholds of the labels that are on by default."""
+        return labels_on(self.thresholds, Policy())
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def corals_decision(text, comment_id, rejected):
         "context": {
             "entries": [{"text": json.dumps({"url": url, "Coral_comment_id": comment_id})}]
         },
-        "attributeScores": {"TOXICITY": {"summaryScore": {"value": int(rejected)}}},
+        "attributeScores": {"DELETED" if rejected else "APPROVED": {"summaryScore": {"value": 1}}},
         "languages": ["en"],
         "communityId": "Coral:https://news.example/",
         "clientToken": f"comment:{comment_id}",
@@ -209,16 +209,18 @@ def test_only_a_feedback_key_stores_a_suggestion_and_analyze_stores_nothing(brok
         assert not suggest(corals_decision(KIND, "c0", True), "reader")["stored"]
         assert suggest(corals_decision(KIND, "c1", True))["stored"]
         assert suggest(corals_decision(KIND, "c1", False))["id"] == "c1"
+        assert suggest(corals_decision(ABUSE, "c2", True))["stored"]
         for text in ("one", "two \ud83d"):  # Other clients send one token with everything.
             scores = {"PROFANITY": {"summaryScore": {"value": 0.5}}}
             body = {"comment": {"text": text}, "attributeScores": scores, "clientToken": "bot"}
             assert suggest(body)["stored"]
         toxicity(client.analyze(key="moderator", doNotStore=False))
     stored = read_feedback(Settings(**sections)).latest.values()
-    assert {decision.text: decision.labels for decision in stored} == {
-        KIND: {"toxic": 0},
-        "one": {"obscene": 0.5},
-        "two ?": {"obscene": 0.5},
+    assert {decision.text: decision.meaning() for decision in stored} == {
+        KIND: ({}, 0),
+        ABUSE: ({}, 1),
+        "one": ({"obscene": 0.5}, None),
+        "two ?": ({"obscene": 0.5}, None),
     }
 
 

@@ -28,6 +28,8 @@ def settings(broker):
     [
         ({"id": 7, "text": "hello", "labels": {"toxic": False}, "moderator": "m1"}, True),
         ({"schema": 1, "id": "c1", "text": "hello", "labels": {"toxic": 0.5}}, True),
+        ({"id": "c1", "text": "hello", "should_flag": False}, True),
+        ({"id": "c1", "text": "hello", "should_flag": None}, False),
         ({"id": "c1", "deleted": True}, True),
         ({"id": "c1", "deleted": False}, False),
         ({"id": "", "deleted": True}, False),
@@ -45,6 +47,15 @@ def test_the_published_schema_and_the_reader_agree(record, valid):
     else:
         with pytest.raises(ValidationError):
             Feedback.model_validate(record)
+
+
+def test_toxic_alone_is_a_plain_yes_or_no_and_its_record_stays_as_it_was():
+    stored = b'{"schema": 1, "id": "c1", "text": "hello", "labels": {"toxic": 0.0}}'
+    record = Feedback.model_validate_json(stored)
+    assert record.meaning() == ({}, 0) and record.encode() == stored
+    assert record.model_copy(update={"should_flag": True}).meaning() == ({"toxic": 0}, 1)
+    labels = {"toxic": 0, "threat": 0}
+    assert Feedback(id="c1", text="hello", labels=labels).meaning() == (labels, None)
 
 
 def test_the_latest_decision_wins_and_a_deletion_is_final(settings):

@@ -1,15 +1,15 @@
 """Measures a loaded bundle on labelled comments, for the model card and for `evaluate`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from hushwire.arrays import Bools, Floats
-from hushwire.bundle.manifest import Threshold
 from hushwire.scoring.verdicts import Verdicts
 from hushwire_export.quality.identities import GROUP_OF, groups_in
 from hushwire_export.quality.measures import MEASURES, measure
+from hushwire_export.quality.truth import should_flag
 
 _BINS = 10
 
@@ -22,12 +22,6 @@ def calibration_error(targets: Floats, scores: Floats, weights: Floats) -> float
     return float(np.abs(gaps).sum() / weights[known].sum()) if known.any() else np.nan
 
 
-def abusive_and_clean(targets: Floats) -> tuple[Bools, Bools]:
-    """Rows with any label positive; and rows with none, where the main one is known."""
-    abusive = (targets > 0.5).any(axis=1)
-    return np.asarray(abusive), ~abusive & ~np.isnan(targets[:, 0])
-
-
 def rows_by_group(texts: Sequence[str]) -> dict[str, Bools]:
     """For each identity group, the comments that mention it."""
     rows: dict[str, Bools] = defaultdict(lambda: np.zeros(len(texts), np.bool_))
@@ -35,10 +29,6 @@ def rows_by_group(texts: Sequence[str]) -> dict[str, Bools]:
         for group in groups_in(text):
             rows[group][row] = True
     return {group: rows[group] for group in dict.fromkeys(GROUP_OF.values()) if group in rows}
-
-
-def share_flagged(flagged: Bools, rows: Bools) -> str:
-    return f"{flagged[rows].mean():.1%} of {rows.sum():,}" if rows.any() else "-"
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -56,29 +46,45 @@ def _cell(value: object) -> str:
 
 
 def label_table(
-    verdicts: Verdicts, targets: Floats, weights: Floats, thresholds: Mapping[str, Threshold]
+    verdicts: Verdicts, targets: Floats, weights: Floats, on: Mapping[str, float]
 ) -> str:
-    """A row of `MEASURES` for each label that is known anywhere, at its threshold."""
+    """A row of `MEASURES` for each label that is known anywhere, at its threshold in `on`."""
     rows = []
     for (label, scores), column in zip(verdicts.scores.items(), targets.T, strict=True):
         known = np.where(weights > 0, column, np.float32(np.nan))
         if not np.isnan(known).all():
-            threshold = thresholds[label]
-            measures = measure(known, scores, np.inf if threshold == "off" else threshold, weights)
+            found = measure(known, scores, on.get(label, np.inf), weights)
+            # Without a threshold, only the ranking can be measured.
+            cells = [v if label in on or k.endswith("_auc") else "-" for k, v in found.items()]
+            threshold = f"{on[label]:g}" if label in on else "off"
             error = calibration_error(known, scores, weights)
-            shown = threshold if threshold == "off" else f"{threshold:g}"
-            rows.append([label, int((known > 0.5).sum()), shown, *measures.values(), error])
+            rows.append([label, int((known > 0.5).sum()), threshold, *cells, error])
     header = ["label", "positives", "threshold", *MEASURES, "calibration_error"]
     return markdown_table(header, rows)
 
 
-def group_table(verdicts: Verdicts, texts: Sequence[str], targets: Floats) -> str:
-    abusive, clean = abusive_and_clean(targets)
+def flag_table(
+    title: str,
+    groups: Mapping[str, Bools],
+    verdicts: Verdicts,
+    targets: Floats,
+    on: Collection[str],
+) -> str:
+    """For each group, the share flagged of its comments, by whether they should be."""
+    truth = should_flag(targets, verdicts.scores.labels, on, verdicts.crossed)
+    sides = {"clean, flagged": truth == 0, "to be flagged, flagged": truth == 1}
+    if np.isnan(truth).any():
+        sides["undecided, flagged"] = np.isnan(truth)
+
+    def share(rows: Bools) -> str:
+        return f"{verdicts.flagged[rows].mean():.1%} of {rows.sum():,}" if rows.any() else "-"
+
+    cells = ([name, *(share(own & s) for s in sides.values())] for name, own in groups.items())
+    return markdown_table([title, *sides], cells)
+
+
+def group_table(
+    verdicts: Verdicts, texts: Sequence[str], targets: Floats, on: Collection[str]
+) -> str:
     groups = {"(all comments)": np.ones(len(texts), np.bool_)} | rows_by_group(texts)
-    return markdown_table(
-        ["mentions", "clean, flagged", "abusive, flagged"],
-        (
-            [group, *(share_flagged(verdicts.flagged, rows & side) for side in (clean, abusive))]
-            for group, rows in groups.items()
-        ),
-    )
+    return flag_table("mentions", groups, verdicts, targets, on)

@@ -18,19 +18,22 @@ TRUTH = np.column_stack([ROWS < 1000, ROWS < 200]).astype(np.float32)
 GOOD = 0.05 + 0.9 * TRUTH
 
 
-def scoring(scores, policy):
+def scoring(scores, labels, policy):
     """Stands in for a Moderator whose scores are given."""
-    flagged = (scores >= 0.5).any(axis=1)
-    verdicts = SimpleNamespace(scores=Scores(LABELS, scores), flagged=flagged, actions=flagged * 1)
-    manifest = SimpleNamespace(thresholds=dict.fromkeys(LABELS, 0.5))
+    crossed = (scores >= 0.5) & [policy.get("review", {}).get(x) != "off" for x in labels]
+    flagged = crossed.any(axis=1)
+    verdicts = SimpleNamespace(
+        scores=Scores(labels, scores), crossed=crossed, flagged=flagged, actions=flagged * 1
+    )
+    manifest = SimpleNamespace(thresholds=dict.fromkeys(labels, 0.5))
     return SimpleNamespace(
-        labels=LABELS, manifest=manifest, policy=Policy(**policy), judge=lambda *_: verdicts
+        labels=labels, manifest=manifest, policy=Policy(**policy), judge=lambda *_: verdicts
     )
 
 
-def faults(old, new, truth=TRUTH, **policy):
-    test = Examples(TEXTS, LABELS, truth, np.ones(len(TEXTS)))
-    lines = compare(scoring(old, policy), scoring(new, policy), test).lines
+def faults(old, new, truth=TRUTH, labels=LABELS, **policy):
+    test = Examples(TEXTS, labels, truth, np.ones(len(TEXTS)))
+    lines = compare(scoring(old, labels, policy), scoring(new, labels, policy), test).lines
     return {(line.group, line.rule, name) for line in lines for name in line.worse}
 
 
@@ -79,6 +82,28 @@ def test_a_label_that_the_test_set_lacks_may_not_vanish_or_hit_clean_comments():
         (changed(GOOD, slice(2000, 2030), 1, 0.9), "volume"),
     ]:
         assert ("all comments", "threat >= 0.5", name) in faults(GOOD, new, truth)
+
+
+@pytest.mark.parametrize("review", [{}, {"toxic": "off"}])
+def test_polite_bullying_is_no_false_flag_where_only_toxic_is_known_but_a_flood_is(review):
+    known = changed(TRUTH, ROWS, 1, np.nan), ("toxic", "bullying")
+    assert not faults(GOOD, changed(GOOD, slice(2000, 2150), 1, 0.9), *known, review=review)
+    found = faults(GOOD, changed(GOOD, slice(2000, 2400), 1, 0.9), *known, review=review)
+    assert {("all comments", rule, "flood") for rule in ("flagged", "bullying >= 0.5")} <= found
+
+
+def test_the_kinds_of_toxic_go_by_name_and_not_by_place():
+    truth, flooded = changed(TRUTH, ROWS, 1, np.nan), changed(GOOD, slice(2000, 2030), 1, 0.9)
+    backwards = (matrix[:, ::-1] for matrix in (GOOD, flooded, truth))
+    assert ("all comments", "flagged", "volume") in faults(*backwards, LABELS[::-1])
+    assert not faults(GOOD, flooded, truth, ("rude", "menace"))
+
+
+def test_a_flag_is_false_if_only_a_label_that_is_off_holds():
+    swearing = changed(GOOD, slice(500, 560), 1, 0.9)
+    fault = "all comments", "flagged", "volume"
+    assert fault in faults(GOOD, swearing, review={"toxic": "off"})
+    assert fault not in faults(GOOD, swearing)
 
 
 def test_the_test_of_precision_agrees_with_trying_every_swap():

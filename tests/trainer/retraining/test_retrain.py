@@ -179,7 +179,7 @@ def test_deleted_replaced_and_test_rows_stay_out_of_training(home, tmp_path, wit
         model={"text_format": "html"},
     )
     file = write(tmp_path / "own.csv", [(*row, 0) for row in filed], ("ID", "text", "rude"))
-    rows = Rows([file], [home / "test.csv"], LABELS, Layout(), settings)
+    rows = Rows([file], [home / "test.csv"], LABELS, LABELS, Layout(), settings)
     assert ["".join(filter(str.isalpha, t)) for t in rows.training.texts] == ["kept", "decided"]
     np.testing.assert_array_equal(rows.training.targets, [[0, np.nan], [np.nan, 1]])
     assert len(rows.test.texts) == 599

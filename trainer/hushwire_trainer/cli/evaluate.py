@@ -26,7 +26,7 @@ def command(
         Option(callback=_share, help="The share of abuse in your traffic, if not the files'."),
     ] = None,
     label_column: Annotated[
-        str | None, Option(metavar="NAME", help="The main label's column, if not named after it.")
+        str | None, Option(metavar="NAME", help="A column that says whether to flag: yes or no.")
     ] = None,
     config: shared.ConfigOption = None,
     preset: shared.PresetOption = None,
@@ -41,16 +41,12 @@ def command(
     from hushwire.bundle.bundle import SHIPPED
     from hushwire.files.table import ReadOptions
     from hushwire.settings import load_settings
-    from hushwire_trainer.data.corpora import read_corpus
+    from hushwire_trainer.evaluation.answers import read_answered
     from hushwire_trainer.evaluation.report import evaluate
 
     folder = SHIPPED if bundle == "shipped" else Path(bundle)
     settings = load_settings(config, model={"bundle": folder, "preset": preset, "device": device})
     moderator = Moderator(settings.model, settings.policy)
-    corpus = read_corpus(
-        files,
-        moderator.labels,
-        columns={moderator.labels[0]: label_column} if label_column else None,
-        options=ReadOptions.from_flags(format, separator, encoding, text_column),
-    )
-    print(*evaluate(moderator, corpus, abuse_rate, precision, review_budget), sep="\n\n")
+    options = ReadOptions.from_flags(format, separator, encoding, text_column)
+    corpus, answers = read_answered(files, moderator.labels, label_column, options)
+    print(*evaluate(moderator, corpus, abuse_rate, precision, review_budget, answers), sep="\n\n")

@@ -32,7 +32,7 @@ def command(
     config: shared.ConfigOption = None,
     preset: shared.PresetOption = None,
     label_column: Annotated[
-        str | None, Option(metavar="NAME", help="The main label's column, if not named after it.")
+        str | None, Option(metavar="NAME", help="A column that says whether to flag: yes or no.")
     ] = None,
     id_column: Annotated[
         str | None, Option(metavar="NAME", help="The column of comment ids, if it is not id.")

@@ -16,12 +16,13 @@ from hushwire.errors import HushwireError
 from hushwire.scoring.probes import checked_pipeline
 from hushwire_export.card import read_weaknesses
 from hushwire_export.run import Adaptation, HeldOut, Lineage, Preset, TrainingRun, Tuning, write_run
+from hushwire_trainer.data.examples import Examples
 from hushwire_trainer.members import module_for
 from hushwire_trainer.retraining.rehearsal import rehearsal_texts, with_rehearsal
 from hushwire_trainer.retraining.rows import Rows
 
 
-def adapt(base: Bundle, rows: Rows, folder: Path) -> None:
+def adapt(base: Bundle, rows: Rows, taught: Examples, folder: Path) -> None:
     manifest = base.manifest
     # Batches are small. More threads would only spin, and on shared cores they cost minutes.
     for pool in ("INTRAOP", "INTEROP"):
@@ -39,7 +40,7 @@ def adapt(base: Bundle, rows: Rows, folder: Path) -> None:
     pipeline = checked_pipeline(base, manifest.members, [])
     cascade, texts = (
         pipeline.cascade(manifest.presets[manifest.default_preset]),
-        rows.training.texts,
+        taught.texts,
     )
     made_up = rehearsal_texts(pipeline, cascade.ensemble.member_names[0], len(texts))
     # A long comment's label is learned on the passage that decides its score.
@@ -48,7 +49,7 @@ def adapt(base: Bundle, rows: Rows, folder: Path) -> None:
     for name, module in members.items():
         print(f"Adapting {name}.", file=sys.stderr, flush=True)
         with threadpool_limits(1):
-            job = with_rehearsal(pipeline, name, passages, rows.training.targets)
+            job = with_rehearsal(pipeline, name, passages, taught.targets, rows.ceilings)
             parts[name] = module.adapt(name, job, folder)
 
     presets = manifest.presets

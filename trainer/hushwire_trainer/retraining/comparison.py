@@ -8,8 +8,10 @@ import numpy as np
 
 from hushwire import Moderator
 from hushwire.arrays import Bools, Floats
+from hushwire.policy.flagging import labels_on
 from hushwire.scoring.verdicts import REMOVE, Verdicts
-from hushwire_export.quality.tables import abusive_and_clean, rows_by_group
+from hushwire_export.quality.tables import rows_by_group
+from hushwire_export.quality.truth import any_holds, should_flag, with_implied
 from hushwire_trainer.data.examples import Examples
 from hushwire_trainer.retraining import paired
 from hushwire_trainer.retraining.paired import Evidence, Flags
@@ -18,6 +20,10 @@ EVERYONE = "all comments"
 
 _UNEXPLAINED = 2
 """The factor by which flags may change on comments for which the test set lacks the label."""
+_FLOOD = 0.1
+"""Of the comments with no positive label, the share that may gain flags that can't be judged."""
+_WHEN_OFF = 0.5
+"""Where a label that is off is compared. Its scores are still served, so they matter."""
 
 
 @dataclass
@@ -29,6 +35,11 @@ class Line:
     right: Flags
     wrong: Flags
     unknown: Flags
+    """On comments that lack the rule's label, and for which another label holds."""
+    unlabelled: Flags
+    """On comments that lack the rule's label, and for which no label is known to hold."""
+    room: float
+    """How many more of those may be flagged."""
     worse: dict[str, float] = field(default_factory=dict)
     """The measures that are worse beyond noise, with their p-values."""
 
@@ -42,8 +53,10 @@ class Line:
             tests["volume"] = paired.more(wrong)
         if unknown.candidate > _UNEXPLAINED * unknown.current:
             tests["unlabelled volume"] = paired.more(unknown)
-        elif unknown.current > _UNEXPLAINED * unknown.candidate:
-            tests["unlabelled volume"] = paired.fewer(unknown)
+        elif (both := unknown + self.unlabelled).current > _UNEXPLAINED * both.candidate:
+            tests["unlabelled volume"] = paired.fewer(both)
+        if self.unlabelled.candidate - self.unlabelled.current > self.room:
+            tests["flood"] = paired.more(self.unlabelled)
         return tests
 
 
@@ -67,27 +80,35 @@ def compare(current: Moderator, candidate: Moderator, test: Examples) -> Compari
         return [m.judge(test.texts, [community] * len(test.texts)) for m in (current, candidate)]
 
     old, new = judged(None)
-    abusive, clean = abusive_and_clean(test.targets)
-    overall = np.select([abusive, clean], [1.0, 0.0], np.nan).astype(np.float32)
+    on = labels_on(candidate.manifest.thresholds, candidate.policy)
+    raised = new.crossed.copy()
+    raised[:, [test.labels.index(label) for label in current.labels]] |= old.crossed
+    overall = should_flag(test.targets, test.labels, on, raised)
     rules: list[tuple[str, Floats, Bools, Bools]] = [("flagged", overall, old.flagged, new.flagged)]
     removed = old.actions == REMOVE, new.actions == REMOVE
     if np.any(removed):
         rules.append(("removed", overall, *removed))
+    targets = with_implied(test.targets, test.labels)
     for label in current.labels:
-        # The other labels are kinds of the main one, so a clean comment has none of them.
-        truth = np.where(clean, np.float32(0), test.targets[:, test.labels.index(label)])
-        for (before, after), community in dict(_thresholds(current, candidate, label)).items():
-            name = f"{label} >= {before:g}" + f" -> {after:g}" * (before != after)
+        column = test.labels.index(label)
+        thresholds, off = dict(_thresholds(current, candidate, label)), ""
+        if not thresholds and not np.isnan(test.targets[:, column]).all():
+            thresholds, off = {(_WHEN_OFF, _WHEN_OFF): None}, " (off)"
+        for (before, after), community in thresholds.items():
+            name = f"{label} >= {before:g}" + f" -> {after:g}" * (before != after) + off
             theirs, ours = (verdicts.scores[label] for verdicts in judged(community))
-            rules.append((name, truth, theirs >= before, ours >= after))
+            rules.append((name, targets[:, column], theirs >= before, ours >= after))
 
     groups = {EVERYONE: np.ones(len(test.texts), np.bool_)} | rows_by_group(test.texts)
-    lines = []
+    lines, quiet = [], ~any_holds(test.targets, test.labels, test.labels)
     for group, rows in groups.items():
         for name, truth, *flags in rules:
-            sides = truth > 0.5, truth <= 0.5, np.isnan(truth)
-            right, wrong, unknown = (Flags.count(flags[0], flags[1], rows & s) for s in sides)
-            lines.append(Line(group, name, right, wrong, unknown))
+            sides = truth > 0.5, truth <= 0.5, np.isnan(truth) & ~quiet, np.isnan(truth) & quiet
+            right, wrong, unknown, unlabelled = (
+                Flags.count(flags[0], flags[1], rows & side) for side in sides
+            )
+            room = _FLOOD * int((rows & quiet).sum())
+            lines.append(Line(group, name, right, wrong, unknown, unlabelled, room))
     tests = [(line, name, test) for line in lines for name, test in line.tests().items()]
     failures = paired.beyond_noise([evidence for *_, evidence in tests])
     for (line, name, evidence), failed in zip(tests, failures, strict=True):
@@ -103,9 +124,9 @@ def _thresholds(
     for community in (*current.policy.communities, None):
         rules = current.policy.rules(community)
         if label not in rules.review:
-            defaults = current.manifest.thresholds[label], candidate.manifest.thresholds[label]
-            before, after = (np.inf if value == "off" else value for value in defaults)
-            yield (before, after), community
+            before, after = (m.manifest.thresholds[label] for m in (current, candidate))
+            if after != "off":
+                yield (after if before == "off" else before, after), community
         for threshold in (rules.review.get(label), rules.remove.get(label)):
             if isinstance(threshold, float):
                 yield (threshold, threshold), community

@@ -5,7 +5,8 @@ each of those is as likely to be flagged by the one as by the other.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from operator import add
 
 import numpy as np
 from scipy.stats import binom
@@ -31,6 +32,9 @@ class Flags:
     def count(cls, current: Bools, candidate: Bools, rows: Bools) -> "Flags":
         old, new = current[rows], candidate[rows]
         return cls(len(old), *(int(kind.sum()) for kind in (old & new, old & ~new, ~old & new)))
+
+    def __add__(self, other: "Flags") -> "Flags":
+        return Flags(*map(add, astuple(self), astuple(other)))
 
     @property
     def current(self) -> int:

@@ -18,7 +18,7 @@ _MEDIAN_WORDS, _MOST_WORDS = 14, 100
 _LEAST_WEIGHT = 2000
 """The made-up comments together weigh as much as the new rows, and at least this."""
 _DOUBT = 0.25
-"""The most that a clean comment should score for a label that nobody judged."""
+"""The most that a comment should score for an unknown label that a known one rules out."""
 
 
 def rehearsal_texts(pipeline: Pipeline, member: str, new_rows: int) -> list[str]:
@@ -49,12 +49,14 @@ def rehearsal_texts(pipeline: Pipeline, member: str, new_rows: int) -> list[str]
 
 
 def with_rehearsal(
-    pipeline: Pipeline, member: str, passages: Batch, labels: Floats
+    pipeline: Pipeline, member: str, passages: Batch, labels: Floats, ceilings: Floats
 ) -> AdaptationJob:
-    """`labels` are those of the first passages. For all else, the member's old score stands in."""
+    """`labels` are those of the first passages. For all else, the member's old score stands in.
+
+    `ceilings` has the most that each of their labels can be, given the others.
+    """
     new, targets = len(labels), np.array(pipeline.scorer(member)(passages), np.float32, order="C")
-    # The other labels are kinds of the main one, so none should flag a comment that is clean.
-    expected = np.fmin(targets[:new], np.maximum(labels[:, :1], _DOUBT))
+    expected = np.minimum(targets[:new], np.maximum(ceilings, _DOUBT))
     targets[:new] = np.where(np.isnan(labels), expected, labels)
     weights = np.full(len(targets), max(new, _LEAST_WEIGHT) / (len(targets) - new), np.float32)
     weights[:new] = 1

@@ -14,11 +14,16 @@ def write_report(outcome: str, notes: Sequence[str], comparison: Comparison, tes
         for line in comparison.lines
         for name, p in line.worse.items()
     ]
+    ranked = {
+        label: targets
+        for label, targets in zip(test.labels, test.targets.T, strict=True)
+        if label in comparison.current.scores.labels and (targets > 0.5).any()
+    }
     models = [
         [
             role,
             verdicts.model,
-            measure(test.targets[:, 0], verdicts.scores[test.labels[0]])["roc_auc"],
+            *(measure(ranked[label], verdicts.scores[label])["roc_auc"] for label in ranked),
             " / ".join(f"{count / len(test.texts):.1%}" for count in verdicts.work.settled),
         ]
         for role, verdicts in (("current", comparison.current), ("candidate", comparison.candidate))
@@ -32,7 +37,9 @@ def write_report(outcome: str, notes: Sequence[str], comparison: Comparison, tes
         "## Rows",
         "\n".join(f"- {note}" for note in notes),
         f"## On {len(test.texts):,} test comments, under policy {comparison.current.policy}",
-        markdown_table(["", "model", f"roc_auc of {test.labels[0]}", "settled by stage"], models),
+        markdown_table(
+            ["", "model", *(f"roc_auc of {x}" for x in ranked), "settled by stage"], models
+        ),
         "Each cell goes from the current bundle to the candidate.",
         markdown_table(header, map(_cells, shown)),
     ]
@@ -40,7 +47,7 @@ def write_report(outcome: str, notes: Sequence[str], comparison: Comparison, tes
 
 
 def _volumes(line: Line) -> tuple[int, int]:
-    sides = line.right, line.wrong, line.unknown
+    sides = line.right, line.wrong, line.unknown, line.unlabelled
     return sum(side.current for side in sides), sum(side.candidate for side in sides)
 
 

@@ -14,10 +14,12 @@ from hushwire.bundle.bundle import SHIPPED, Bundle, read_manifest
 from hushwire.bundle.pointer import follow, history
 from hushwire.drafts import remove_abandoned, scratch_in, writing
 from hushwire.errors import HushwireError, explain
+from hushwire.policy.flagging import labels_on
 from hushwire.runtime.promotion import initialise, promote
 from hushwire.settings import Settings
 from hushwire_export.export import export
 from hushwire_export.run import LINEAGE, Lineage
+from hushwire_trainer.data.examples import Examples
 from hushwire_trainer.recipe import CorpusRecipe, Recipe
 from hushwire_trainer.retraining.adapt import adapt
 from hushwire_trainer.retraining.comparison import compare
@@ -65,7 +67,11 @@ def retrain(request: Request, settings: Settings) -> Outcome:
         request.report.parent.mkdir(parents=True, exist_ok=True)
         request.report.unlink(missing_ok=True)
 
-    rows = Rows(request.files, request.tests, labels, request.layout, settings)
+    defaults = current.manifest.thresholds
+    if request.recipe:
+        defaults = {label: request.recipe.thresholds.get(label, 0.5) for label in labels}
+    on = labels_on(defaults, settings.policy)
+    rows = Rows(request.files, request.tests, labels, on, request.layout, settings)
     lineage = _lineage(current.folder)
     known = not rows.training.texts or (lineage and lineage.digest == rows.digest)
     if known and not request.recipe:
@@ -73,7 +79,9 @@ def retrain(request: Request, settings: Settings) -> Outcome:
         report = "\n".join(lines) + "\n"
         return _finish(request, Outcome(Status.NOTHING_NEW, report))
 
-    folder = _build(request, rows, _base(current, lineage, rows, request, settings))
+    base = _base(current, lineage, rows, request, settings)
+    taught = rows.to_teach(current if base == current.folder else _load(base, settings))
+    folder = _build(request, rows, taught, base)
     candidate = _load(folder, settings)
     comparison = compare(current, candidate, rows.test)
     if not comparison.passed:
@@ -115,9 +123,9 @@ def _labels(recipe: Recipe | None, current: Moderator, settings: Settings) -> tu
     """The candidate's. A recipe that could not stand in for the current bundle is refused now."""
     if recipe is None:
         return current.labels
-    if recipe.labels[0] != current.labels[0] or not set(current.labels) <= set(recipe.labels):
+    if not set(current.labels) <= set(recipe.labels):
         raise HushwireError(
-            f"the recipe needs every label of {current.model}, with the same one first: "
+            f"the recipe needs every label of {current.model}: "
             f"{', '.join(current.labels)}. --bundle names the bundle to compare with."
         )
     if settings.model.preset not in (None, *recipe.ensembles):
@@ -156,13 +164,13 @@ def _base(
     return current.folder
 
 
-def _build(request: Request, rows: Rows, base: Path) -> Path:
+def _build(request: Request, rows: Rows, taught: Examples, base: Path) -> Path:
     """The run holds comments, so it goes away again, and only the bundle stays."""
     with writing(request.out), scratch_in(request.out) as scratch:
         if request.recipe:
-            _train(request.recipe, rows, scratch)
+            _train(request.recipe, rows, taught, scratch)
         else:
-            adapt(Bundle(base), rows, scratch / "run")
+            adapt(Bundle(base), rows, taught, scratch / "run")
         manifest = export(scratch / "run", scratch / "bundle")
         folder = request.out / f"{manifest.name}-{manifest.version}"
         # A version names its content, so a folder of that name is this very bundle.
@@ -171,12 +179,14 @@ def _build(request: Request, rows: Rows, base: Path) -> Path:
     return folder
 
 
-def _train(recipe: Recipe, rows: Rows, scratch: Path) -> None:
+def _train(recipe: Recipe, rows: Rows, taught: Examples, scratch: Path) -> None:
     deleted = [text for own in recipe.corpora for text in rows.deleted_texts(own.paths, own)]
-    if rows.training.texts:
+    labelled = np.flatnonzero(~np.isnan(taught.targets).all(axis=1))
+    if len(labelled):
         path = scratch / "new labels.jsonl"
         with path.open("w", encoding="utf-8") as file:
-            for text, targets in zip(rows.training.texts, rows.training.targets, strict=True):
+            for row in labelled:
+                text, targets = taught.texts[row], taught.targets[row]
                 values = (None if np.isnan(target) else target for target in targets.tolist())
                 cells = dict(zip(recipe.labels, values, strict=True))
                 print(json.dumps({"text": text, **cells}), file=file)

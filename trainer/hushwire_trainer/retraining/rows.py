@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hushwire import Moderator
 from hushwire.arrays import Floats
 from hushwire.bundle.manifest import TrainingSource
 from hushwire.errors import HushwireError
@@ -17,9 +18,10 @@ from hushwire.files.table import ReadOptions, open_table
 from hushwire.settings import Settings
 from hushwire.stream.feedback import Decisions, read_feedback
 from hushwire.text.markup import visible
-from hushwire_export.quality.tables import abusive_and_clean
-from hushwire_trainer.data.corpora import clean_id, corpus_files, read_corpus
+from hushwire_export.quality.truth import ceilings, columns, should_flag
+from hushwire_trainer.data.corpora import clean_id, corpus_files
 from hushwire_trainer.data.examples import Examples, text_key
+from hushwire_trainer.evaluation.answers import broadest, read_answered, with_answers
 
 _FEWEST_TEST_ROWS = 30
 """Of each class. With fewer, even a ruined model is within the noise."""
@@ -31,6 +33,7 @@ class Layout:
 
     options: ReadOptions = field(default_factory=ReadOptions)
     label_column: str | None = None
+    """Holds a plain yes or no."""
     id_column: str | None = None
 
 
@@ -38,21 +41,27 @@ class _Row(NamedTuple):
     id: str
     text: str
     targets: Floats
+    answer: float
     source: str
 
 
 class Rows:
-    """A decision on the topic replaces a file's row of the same id, and a deletion removes it."""
+    """A decision on the topic replaces a file's row of the same id, and a deletion removes it.
+
+    `on` has the labels that will flag comments, which a plain yes or no speaks of.
+    """
 
     def __init__(
         self,
         files: Sequence[Path],
         tests: Sequence[Path],
         labels: tuple[str, ...],
+        on: Collection[str],
         layout: Layout,
         settings: Settings,
     ) -> None:
         self._labels, self._layout, self._topic = labels, layout, settings.feedback.topic
+        self._on = on
         self._decisions = read_feedback(settings) if self._topic else Decisions()
         self.notes: list[str] = []
         self._left_out = Counter[str]()
@@ -64,7 +73,7 @@ class Rows:
         filed = list(self._undeleted(files))
         kept = [row for row in filed if row.id not in self._decisions.latest]
         self._left_out["decided again on the topic"] = len(filed) - len(kept)
-        offered = len(kept) + len(decided := list(self._decided()))
+        offered = len(kept) + len(decided := self._decided())
         test_ids, test_keys = {r.id for r in tested}, {text_key(r.text) for r in tested}
         kept += [row for row in decided if row.id not in test_ids]
         kept = [row for row in kept if text_key(row.text) not in test_keys]
@@ -72,7 +81,10 @@ class Rows:
 
         if (markup := settings.model.text_format) != "plain":
             kept = [row._replace(text=visible(row.text, markup)) for row in kept]
-        self.training = self._examples(kept)
+        self._kept, self.training = kept, self._examples(kept)
+        self.ceilings = ceilings(self._stated(kept), labels)
+        if not broadest(labels, on) and (count := sum(row.answer > 0.5 for row in kept)):
+            self.notes.append(f"{count:,} rows say yes, but no broad label is on to learn that.")
         counts = Counter(row.source for row in kept)
         self.sources = [TrainingSource(name=name, rows=count) for name, count in counts.items()]
         self.notes += [f"Took {count:,} rows from {name}." for name, count in counts.items()]
@@ -82,6 +94,22 @@ class Rows:
     def digest(self) -> str:
         rows = zip(self.training.texts, map(str, self.training.targets.tolist()), strict=True)
         return hashlib.sha256(ascii(sorted(rows)).encode()).hexdigest()
+
+    def to_teach(self, base: Moderator) -> Examples:
+        """The training rows, but a yes adds no label where `base` flags for another one.
+
+        That flag explains the yes, and a threat or a call for help must not be learned as more.
+        """
+        labels, broad = self._labels, broadest(self._labels, self._on)
+        targets = self.training.targets.copy()
+        if broad and (yes := [at for at, row in enumerate(self._kept) if row.answer > 0.5]):
+            crossed = base.judge([self._kept[at].text for at in yes]).crossed
+            by_any, by_broad = (
+                crossed[:, columns(base.labels, among)].any(axis=1) for among in (self._on, [broad])
+            )
+            explained = np.array(yes)[by_any & ~by_broad]
+            targets[explained] = self._stated(self._kept)[explained]
+        return Examples(self.training.texts, labels, targets, self.training.weights)
 
     def deleted_texts(self, paths: Sequence[Path], options: ReadOptions) -> Iterator[str]:
         """The comments of a recipe's corpus whose ids were deleted."""
@@ -108,39 +136,48 @@ class Rows:
                         table.column(layout.id_column, flag="--id-column")
                 if name is None:
                     self.notes.append(f'{path.name} has no column "id": no deletion reaches it.')
-            corpus = read_corpus(
-                [path],
-                self._labels,
-                columns={self._labels[0]: layout.label_column} if layout.label_column else None,
-                extra=[name] if name else [],
-                options=layout.options,
+            corpus, answers = read_answered(
+                [path], self._labels, layout.label_column, layout.options, [name] if name else []
             )
             ids = map(clean_id, corpus.extra[name]) if name else [""] * len(corpus.texts)
-            for at, text, targets in zip(ids, corpus.texts, corpus.targets, strict=True):
+            for at, text, targets, answer in zip(
+                ids, corpus.texts, corpus.targets, answers.tolist(), strict=True
+            ):
                 if at in self._decisions.deleted:
                     self._left_out["deleted"] += 1
                 else:
-                    yield _Row(at, text, targets, path.name)
+                    yield _Row(at, text, targets, answer, path.name)
 
-    def _decided(self) -> Iterator[_Row]:
+    def _decided(self) -> list[_Row]:
         latest, faults = self._decisions.latest, self._decisions.faults
-        usable = [d for d in latest.values() if not d.labels.keys().isdisjoint(self._labels)]
+        usable = []
+        for decision in latest.values():
+            stated, answer = decision.meaning()
+            if answer is not None or not stated.keys().isdisjoint(self._labels):
+                targets = np.array([stated.get(label, np.nan) for label in self._labels], "f")
+                answer, source = np.nan if answer is None else answer, f"topic {self._topic}"
+                usable.append(_Row(decision.id, decision.text, targets, answer, source))
         if (faults or latest) and not usable and not self._decisions.deleted:
             cause = faults[0] if faults else f"none names any of: {', '.join(self._labels)}"
             raise HushwireError(f'no record of the topic "{self._topic}" is usable ({cause}).')
         if faults:
             self._left_out[f"not feedback records (first at {faults[0]})"] = len(faults)
         self._left_out["no label of this model"] = len(latest) - len(usable)
-        for decision in usable:
-            targets = np.array([decision.labels.get(label, np.nan) for label in self._labels], "f")
-            yield _Row(decision.id, decision.text, targets, f"topic {self._topic}")
+        return usable
+
+    def _stated(self, rows: list[_Row]) -> Floats:
+        return np.array([row.targets for row in rows], np.float32).reshape(-1, len(self._labels))
 
     def _examples(self, rows: list[_Row]) -> Examples:
-        targets = np.array([row.targets for row in rows], np.float32).reshape(-1, len(self._labels))
+        answers = np.array([row.answer for row in rows], np.float32)
+        targets = with_answers(self._stated(rows), answers, self._labels, self._on)
         return Examples([r.text for r in rows], self._labels, targets, np.ones(len(rows), "f"))
 
     def _check_test(self) -> None:
-        abusive, clean = (int(side.sum()) for side in abusive_and_clean(self.test.targets))
+        """The comparison needs both classes of `flagged`, or of one label."""
+        truths = should_flag(self.test.targets, self._labels, self._on), *self.test.targets.T
+        counts = [(int((truth > 0.5).sum()), int((truth <= 0.5).sum())) for truth in truths]
+        abusive, clean = max(counts, key=min)
         if min(abusive, clean) < _FEWEST_TEST_ROWS:
             raise HushwireError(
                 f"the test set has {abusive} abusive and {clean} clean comments. It needs at least "

@@ -23,6 +23,9 @@ BLAME = "blame"
 Threshold = Annotated[float, Field(gt=0, le=1)] | Literal["off"]
 """A label that is off is scored, but flags nothing."""
 
+Reference = dict[str, tuple[float, ...]]
+"""By label: the share of natural traffic in each tenth of its score."""
+
 ProbeScores = dict[str, tuple[tuple[float, ...], ...]]
 """By name: a row per text and a column per label."""
 
@@ -62,8 +65,8 @@ class Manifest(Declaration):
     presets: dict[str, Ensemble]
     default_preset: str
     thresholds: dict[str, Threshold]
-    reference: dict[str, tuple[float, ...]]
-    """For each preset, the share of natural traffic in each tenth of the main label's score."""
+    reference: dict[str, Reference]
+    """By preset."""
     probes: Probes
     checksums: dict[str, str]
     """SHA-256, by file name."""
@@ -82,6 +85,7 @@ class Manifest(Declaration):
             ("probe scores for", self.members, self.probes.members),
             ("preset", [self.default_preset], self.presets),
             ("threshold for", self.labels, self.thresholds),
+            ("label", [name for by in self.reference.values() for name in by], self.labels),
             ("checksum for", files, self.checksums),
         ):
             if missing := [name for name in names if name not in known]:

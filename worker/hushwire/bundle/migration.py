@@ -38,6 +38,9 @@ def _from_format_2(fields: Fields) -> Fields:
         "format": 3,
         "readers": list(dict.fromkeys(readers)),
         "passages": PASSAGES_OF_FORMAT_2,
+        "reference": {
+            preset: {fields["labels"][0]: shares} for preset, shares in fields["reference"].items()
+        },
         "probes": {
             "texts": [probes["texts"][at] for at in short],
             "members": {name: [s[at] for at in short] for name, s in probes["scores"].items()},

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from hushwire.errors import HushwireError
+from hushwire.policy.flagging import labels_on
 from hushwire.policy.rules import Policy
 from hushwire.runtime.brake import Brake, soften
 from hushwire.runtime.drift import Drift
@@ -82,7 +83,7 @@ class LiveModel:
         verdicts = (using or self.moderator).judge(texts, communities)
         model, drift = self._drift
         if drift and verdicts.model == model:
-            drift.observe(verdicts.scores.matrix[:, 0][verdicts.scored])
+            drift.observe(verdicts.scores.matrix[verdicts.scored])
         self._shadow.offer(texts, communities, verdicts)
         if not len(stopped := self._brake.stopped(verdicts)):
             return verdicts
@@ -97,7 +98,8 @@ class LiveModel:
         for watch in self._watches:
             watch.poll()
         drift = self._drift[1]
-        index = drift.index() if drift else None
+        on = labels_on(self.moderator.manifest.thresholds, self.moderator.policy)
+        index = drift.index(on) if drift else None
         self._metrics.replace(catalogue.DRIFT, {} if index is None else {(): index})
 
     def _follow(self, stop: threading.Event) -> None:
@@ -146,4 +148,4 @@ class LiveModel:
 def _drift_of(moderator: Moderator) -> tuple[str, Drift | None]:
     """An ensemble of the operator's own has no reference to drift from."""
     reference = moderator.manifest.reference.get(moderator.preset or "")
-    return moderator.model, Drift(reference) if reference else None
+    return moderator.model, Drift(moderator.labels, reference) if reference else None

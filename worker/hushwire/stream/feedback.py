@@ -32,6 +32,8 @@ class Feedback(Schema):
     id: str = Field(min_length=1)
     text: str = ""
     labels: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
+    should_flag: bool | None = None
+    """A plain yes or no: whether the comment should have been flagged."""
     deleted: bool = False
 
     @field_validator("id", mode="before")
@@ -41,15 +43,27 @@ class Feedback(Schema):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if not self.deleted and not (self.text.strip() and self.labels):
-            raise ValueError("a decision needs a text and at least one label")
+        decided = self.labels or self.should_flag is not None
+        if not self.deleted and not (self.text.strip() and decided):
+            raise ValueError("a decision needs a text, and `should_flag` or at least one label")
         return self
+
+    def meaning(self) -> tuple[dict[str, float], float | None]:
+        """The labels that it states, and its plain yes or no.
+
+        Tools made for Perspective have only `toxic` to say yes or no with, so that label alone is
+        taken for one.
+        """
+        if self.should_flag is not None:
+            return self.labels, float(self.should_flag)
+        if self.labels.keys() == {"toxic"}:
+            return {}, self.labels["toxic"]
+        return self.labels, None
 
     def encode(self) -> bytes:
         """A deletion is a record rather than a tombstone, so that compaction keeps it."""
-        return json.dumps(
-            self.model_dump(exclude={"text", "labels"} if self.deleted else {"deleted"})
-        ).encode()
+        unused = {"text", "labels", "should_flag"} if self.deleted else {"deleted"}
+        return json.dumps(self.model_dump(exclude=unused, exclude_none=True)).encode()
 
 
 class FeedbackWriter:

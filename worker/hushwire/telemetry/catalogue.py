@@ -81,7 +81,7 @@ UNKNOWN_WORDS = Metric(
 MODEL = Metric("hushwire_model_info", "What is serving; always 1.", ("model", "policy", "device"))
 DRIFT = Metric(
     "hushwire_score_drift",
-    "Population stability index of the main label's recent scores, against the bundle's reference.",
+    "Highest population stability index among the labels that are on, against their references.",
 )
 RELOADS = Metric(
     "hushwire_reloads_total", "Changes that were taken up or not.", ("subject", "result")

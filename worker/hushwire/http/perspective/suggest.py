@@ -20,6 +20,8 @@ from hushwire.stream.feedback import Feedback, FeedbackWriter
 log = logging.getLogger(__name__)
 
 _WRITERS = 4
+_STATUSES = {"DELETED": True, "APPROVED": False, "HIGHLIGHTED": False}
+"""Coral sends a moderator's action as an attribute. Each says whether a flag was deserved."""
 
 
 class Suggestions:
@@ -41,7 +43,8 @@ class Suggestions:
         labels: Sequence[str],
         languages: Sequence[str],
     ) -> dict[str, Any]:
-        decision = _decision(request, resolve(request, request.attribute_scores, labels, languages))
+        known = (*labels, *_STATUSES)
+        decision = _decision(request, resolve(request, request.attribute_scores, known, languages))
         reply: dict[str, Any] = {"stored": False, "requestedLanguages": request.languages}
         if request.client_token:
             reply["clientToken"] = request.client_token
@@ -60,16 +63,21 @@ class Suggestions:
 
 
 def _decision(request: SuggestCommentScoreRequest, labels: dict[str, str]) -> Feedback:
-    values = {}
+    values, should_flag = {}, None
     for attribute, label in labels.items():
         if (summary := request.attribute_scores[attribute].summary_score) is None:
             raise RefusalError(400, f"{attribute} needs a summaryScore. Spans are not learnt from.")
-        values[label] = summary.value
+        if label in _STATUSES:
+            should_flag = _STATUSES[label] == (summary.value > 0.5)
+        else:
+            values[label] = summary.value
     # Half of a surrogate pair has no form in UTF-8.
     text = request.comment.text.encode(errors="replace").decode()
     if not text.strip():
         raise RefusalError(400, "Comment must be non-empty.", "COMMENT_EMPTY")
-    return Feedback(id=_comment_id(request, text), text=text, labels=values)
+    return Feedback(
+        id=_comment_id(request, text), text=text, labels=values, should_flag=should_flag
+    )
 
 
 def _comment_id(request: SuggestCommentScoreRequest, text: str) -> str:
