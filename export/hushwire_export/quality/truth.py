@@ -9,7 +9,7 @@ import numpy as np
 
 from hushwire.arrays import Bools, Floats
 
-TOXIC, DISTRESS = "toxic", "distress"
+TOXIC = "toxic"
 KINDS_OF_TOXIC = ("severe_toxic", "obscene", "threat", "insult", "identity_hate")
 
 

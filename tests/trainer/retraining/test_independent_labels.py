@@ -137,7 +137,7 @@ ANSWERS = {"brave": 1, "thump": 1, "nerd": 0, "damn": 0, "crying": 0, "": 0}
 def test_a_plain_yes_or_no_changes_what_is_flagged_and_teaches_no_wrong_label(
     home, tmp_path, monkeypatch, source
 ):
-    rows = [(text, answer) for word, answer in ANSWERS.items() for text in saying(word, 400, 4)]
+    rows = [(text, answer) for word, answer in ANSWERS.items() for text in saying(word, 100, 4)]
     test = [(text, answer) for word, answer in ANSWERS.items() for text in saying(word, 40, 5)]
     files, sections = [write(tmp_path / "new.csv", ["bad"], rows)], {}
     if source != "column":

@@ -7,7 +7,8 @@ import numpy as np
 
 from hushwire.arrays import Floats
 from hushwire.files.table import ReadOptions
-from hushwire_export.quality.truth import DISTRESS, KINDS_OF_TOXIC, TOXIC, any_holds, columns
+from hushwire.policy.gravity import DISTRESS
+from hushwire_export.quality.truth import KINDS_OF_TOXIC, TOXIC, any_holds, columns
 from hushwire_trainer.data.corpora import Corpus, read_corpus
 
 _BROAD = ("bullying", TOXIC, "insult")

@@ -8,10 +8,11 @@ from hushwire import Moderator
 from hushwire.arrays import Bools, Floats
 from hushwire.errors import HushwireError
 from hushwire.policy.flagging import labels_on
+from hushwire.policy.gravity import DISTRESS
 from hushwire.scoring.verdicts import Scores
 from hushwire_export.quality.measures import measure
 from hushwire_export.quality.tables import group_table, label_table
-from hushwire_export.quality.truth import DISTRESS, any_holds, columns
+from hushwire_export.quality.truth import any_holds, columns
 from hushwire_trainer.data.examples import Examples, weights_for_rate
 from hushwire_trainer.evaluation.answers import broadest, with_answers
 from hushwire_trainer.evaluation.thresholds import for_budget, for_precision

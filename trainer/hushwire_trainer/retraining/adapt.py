@@ -49,7 +49,7 @@ def adapt(base: Bundle, rows: Rows, taught: Examples, folder: Path) -> None:
     for name, module in members.items():
         print(f"Adapting {name}.", file=sys.stderr, flush=True)
         with threadpool_limits(1):
-            job = with_rehearsal(pipeline, name, passages, taught.targets, rows.ceilings)
+            job = with_rehearsal(pipeline, name, passages, taught, rows.ceilings)
             parts[name] = module.adapt(name, job, folder)
 
     presets = manifest.presets

@@ -11,6 +11,7 @@ from hushwire.scoring.pipeline import Pipeline
 from hushwire.text.batch import Batch
 from hushwire.text.words.respelling import NEVER
 from hushwire_export.quality.identities import GROUP_OF
+from hushwire_trainer.data.examples import Examples
 from hushwire_trainer.members.job import AdaptationJob
 
 _FEWEST_ROWS, _MOST_ROWS = 6000, 30_000
@@ -49,15 +50,16 @@ def rehearsal_texts(pipeline: Pipeline, member: str, new_rows: int) -> list[str]
 
 
 def with_rehearsal(
-    pipeline: Pipeline, member: str, passages: Batch, labels: Floats, ceilings: Floats
+    pipeline: Pipeline, member: str, passages: Batch, taught: Examples, ceilings: Floats
 ) -> AdaptationJob:
-    """`labels` are those of the first passages. For all else, the member's old score stands in.
+    """The first passages are those of `taught`. For all else, the member's old score stands in.
 
     `ceilings` has the most that each of their labels can be, given the others.
     """
+    labels = taught.targets
     new, targets = len(labels), np.array(pipeline.scorer(member)(passages), np.float32, order="C")
     expected = np.minimum(targets[:new], np.maximum(ceilings, _DOUBT))
     targets[:new] = np.where(np.isnan(labels), expected, labels)
     weights = np.full(len(targets), max(new, _LEAST_WEIGHT) / (len(targets) - new), np.float32)
-    weights[:new] = 1
+    weights[:new] = taught.weights
     return AdaptationJob(pipeline, passages, new, targets, weights)

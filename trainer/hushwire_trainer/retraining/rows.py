@@ -25,6 +25,8 @@ from hushwire_trainer.evaluation.answers import broadest, read_answered, with_an
 
 _FEWEST_TEST_ROWS = 30
 """Of each class. With fewer, even a ruined model is within the noise."""
+_CORRECTION = 5
+"""The weight of an answer that contradicts the bundle. It has to carry a score past a threshold."""
 
 
 @dataclass(frozen=True)
@@ -96,20 +98,25 @@ class Rows:
         return hashlib.sha256(ascii(sorted(rows)).encode()).hexdigest()
 
     def to_teach(self, base: Moderator) -> Examples:
-        """The training rows, but a yes adds no label where `base` flags for another one.
+        """The training rows, with each plain yes or no set against what `base` flags.
 
-        That flag explains the yes, and a threat or a call for help must not be learned as more.
+        An answer that contradicts it weighs more. A yes adds no label where it flags for another
+        one: that explains the yes, and a threat or a call for help must not be learned as more.
         """
-        labels, broad = self._labels, broadest(self._labels, self._on)
-        targets = self.training.targets.copy()
-        if broad and (yes := [at for at, row in enumerate(self._kept) if row.answer > 0.5]):
-            crossed = base.judge([self._kept[at].text for at in yes]).crossed
-            by_any, by_broad = (
-                crossed[:, columns(base.labels, among)].any(axis=1) for among in (self._on, [broad])
-            )
-            explained = np.array(yes)[by_any & ~by_broad]
-            targets[explained] = self._stated(self._kept)[explained]
-        return Examples(self.training.texts, labels, targets, self.training.weights)
+        targets, weights = self.training.targets.copy(), self.training.weights.copy()
+        answers = np.array([row.answer for row in self._kept])
+        rows = np.flatnonzero(~np.isnan(answers))
+        crossed = base.judge([self._kept[at].text for at in rows]).crossed
+        broad = broadest(self._labels, self._on)
+        by_any, by_broad = (
+            crossed[:, columns(base.labels, among)].any(axis=1)
+            for among in (self._on, [broad] if broad else [])
+        )
+        yes = answers[rows] > 0.5
+        weights[rows[yes != by_any]] = _CORRECTION
+        explained = rows[yes & by_any & ~by_broad]
+        targets[explained] = self._stated(self._kept)[explained]
+        return Examples(self.training.texts, self._labels, targets, weights)
 
     def deleted_texts(self, paths: Sequence[Path], options: ReadOptions) -> Iterator[str]:
         """The comments of a recipe's corpus whose ids were deleted."""
