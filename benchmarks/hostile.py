@@ -62,9 +62,15 @@ SHAPES = {
     "Doubtful words": "gay die ",
     "Tags and entities": "<b>&#105;",
     "Unclosed markup": "<a b=[*_",
+    "Formatting inside words": "?[b]?[/b]||?||",
+    "Colour codes": "?&c?^1§a",
+    "Unclosed tags": "[color=??????",
+    "Links": "www.?.?/you/",
+    "Right-to-left overrides": "\u202e?? ?\u202c",
+    "Codes": "A%% ",
     "Blocked and allowed phrases": "darn heck ",
 }
-_GLYPHS = [*"?????%~^****   aeilsIAS1305$@!'.#-_<>&[]", "\u200b", "ß", "о"]
+_GLYPHS = [*"?????%~^****   aeilsIAS1305$@!'.#-_<>&[]|/§", "\u200b", "\u202e", "ß", "о"]
 
 
 def spell(pattern: str, size: int) -> str:

@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 
 from hushwire.arrays import Bytes, Floats
-from hushwire.text.vocabulary import MARKERS, SHOUTING, Vocabulary
+from hushwire.text.vocabulary import CODE, MARKERS, SHOUTING, Vocabulary
 from hushwire.text.words import glyphs
 from hushwire.text.words.respelling import NEVER, Prices
 from hushwire_trainer.data.examples import Examples
@@ -25,6 +25,7 @@ _RARE_WORDS = 100_000
 _ABUSIVE_SHARE = 0.05
 """Of the vocabulary, kept for words that the corpus lacks but whose vectors look abusive."""
 _VECTOR_LENGTH = 6.0
+_MARKS = (CODE, SHOUTING)
 
 
 def _costs(words: list[str], usage: Usage) -> Bytes:
@@ -58,7 +59,7 @@ def build_vocabulary(
         if settings.extra is not None:
             matrix = np.hstack([matrix, _extra(files[settings.extra], words, emoji)])
 
-    entries = [*MARKERS, *words, *emoji, SHOUTING]
+    entries = [*MARKERS, *words, *emoji, *_MARKS]
     costs = np.full((len(entries), 2), NEVER, np.uint8)
     costs[len(MARKERS) : len(MARKERS) + len(words)] = _costs(words, usage)
     return Vocabulary(entries, costs, " ".join(rare_words), build_glyph_table(), Prices()), matrix
@@ -70,7 +71,7 @@ def _extra(path: Path, words: list[str], emoji: Mapping[str, list[str]]) -> Floa
     known, zero = dict(zip(listed, matrix, strict=True)), np.zeros(matrix.shape[1], np.float32)
     rows = [known.get(word, zero) for word in words]
     rows += [sum((known.get(w, zero) / len(name) for w in name), zero) for name in emoji.values()]
-    return np.array([*[zero] * len(MARKERS), *rows, zero])
+    return np.array([*[zero] * len(MARKERS), *rows, *[zero] * len(_MARKS)])
 
 
 def _emoji_names() -> dict[str, list[str]]:
@@ -117,11 +118,12 @@ def _unit(vectors: Floats) -> Floats:
 
 
 def _reduce(matrix: Floats, width: int, seed: int) -> Floats:
-    """Centred vectors of one length, with a random one for each marker and for `SHOUTING`."""
+    """Centred vectors of one length, with a random one for each of `MARKERS` and `_MARKS`."""
     reduced = PCA(min(width, *matrix.shape), svd_solver="covariance_eigh").fit_transform(
         _unit(matrix)
     )
-    markers = np.random.default_rng(seed).normal(size=(len(MARKERS) + 1, reduced.shape[1]))
-    return (_unit(np.vstack([markers[:-1], reduced, markers[-1]])) * _VECTOR_LENGTH).astype(
-        np.float32
+    markers = np.random.default_rng(seed).normal(
+        size=(len(MARKERS) + len(_MARKS), reduced.shape[1])
     )
+    rows = np.vstack([markers[: len(MARKERS)], reduced, markers[len(MARKERS) :]])
+    return (_unit(rows) * _VECTOR_LENGTH).astype(np.float32)

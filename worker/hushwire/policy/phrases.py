@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushwire.arrays import Indices, Keys
+from hushwire.arrays import Bools, Indices, Keys
 from hushwire.errors import HushwireError
 from hushwire.text.vocabulary import Reading, Vocabulary
 from hushwire.text.words.index import EXCLAMATION
@@ -22,6 +22,8 @@ class Match(NamedTuple):
     start: int
     end: int
     phrase: str
+    exact: bool = True
+    """False if the span holds other words too, as it may under a right-to-left override."""
 
 
 def _reader_for(phrases: Sequence[str], vocabulary: Vocabulary) -> Vocabulary:
@@ -36,6 +38,13 @@ def _words(reading: Reading) -> tuple[Indices, Indices, Keys]:
     tokens = reading.tokens
     places = np.flatnonzero(tokens.ids != EXCLAMATION)
     return places, np.repeat(np.arange(len(tokens)), tokens.lengths)[places], reading.keys[places]
+
+
+def _shares_span(reading: Reading, places: Indices, rows: Indices, words: Indices) -> Bools:
+    """Whether the span of each of these words overlaps that of the word before it."""
+    words, inside = words % len(places), (words > 0) & (words < len(places))
+    overlaps = reading.starts[places[words]] < reading.ends[places[words - 1]]
+    return np.asarray(inside & overlaps & (rows[words] == rows[words - 1]))
 
 
 def _extend(prefixes: Keys, keys: Keys) -> Keys:
@@ -81,7 +90,9 @@ class Phrases:
             owners = rows[firsts[whole]]
             starts = reading.in_code_points(owners, reading.starts[places[firsts[whole]]])
             ends = reading.in_code_points(owners, reading.ends[places[firsts[whole] + depth]])
-            columns = (column.tolist() for column in (owners, starts, ends, prefixes[whole]))
-            for row, start, end, key in zip(*columns, strict=True):
-                found[row] += (Match(start, end, phrase) for phrase in self._whole[depth, key])
+            shared = _shares_span(reading, places, rows, firsts[whole])
+            shared |= _shares_span(reading, places, rows, firsts[whole] + depth + 1)
+            columns = (c.tolist() for c in (owners, starts, ends, prefixes[whole], ~shared))
+            for row, start, end, key, exact in zip(*columns, strict=True):
+                found[row] += (Match(start, end, p, exact) for p in self._whole[depth, key])
         return {row: sorted(matches) for row, matches in found.items()}

@@ -74,7 +74,8 @@ class Rulebook:
         found = self._phrases.find(texts) if self._phrases else {}
         seen, blocked = texts.copy() if found else texts, {}
         for row, matches in found.items():
-            if allowed := [m[:2] for m in matches if m.phrase in self._allowed[rules[row]]]:
+            permitted = self._allowed[rules[row]]
+            if allowed := [m[:2] for m in matches if m.exact and m.phrase in permitted]:
                 seen[row] = blank(texts[row], allowed)
             if own := [
                 match

@@ -193,7 +193,7 @@ class Moderator:
         spans = spans_of(np.concatenate(blamed_words, axis=1), rows)
         for at, found in enumerate(matches):
             if found:
-                spans[at] = merge([*spans[at], *(Span(start, end) for start, end, _ in found)])
+                spans[at] = merge([*spans[at], *(Span(m.start, m.end) for m in found)])
         return list(zip(reasons, labels, spans, strict=True))
 
 

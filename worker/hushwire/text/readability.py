@@ -33,7 +33,7 @@ class Readability:
     def __init__(self, vocabulary: Vocabulary) -> None:
         kinds = np.where(vocabulary.costs[:, 0] < _UNCOMMON_COST, _WORD, _UNCOMMON)
         kinds *= np.fromiter(map(str.isascii, vocabulary.words), np.bool_)  # Emoji are no words.
-        kinds[:FIRST_WORD] = kinds[vocabulary.shouting] = 0
+        kinds[:FIRST_WORD] = kinds[[vocabulary.shouting, vocabulary.code_mark]] = 0
         kinds[[UNKNOWN, RARE]] = _OUTSIDE
         self._kinds = kinds.astype(np.uint8)
 

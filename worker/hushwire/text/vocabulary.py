@@ -1,18 +1,22 @@
 """The main reader: it keeps every word, and sees through disguises."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from hushwire.arrays import Bytes, Floats, Ids, Indices, Keys
+from hushwire.errors import HushwireError
 from hushwire.parts import Part, PartStore
 from hushwire.text.batch import Batch
 from hushwire.text.packing import pack, to_code_points
+from hushwire.text.sounds import abusive, respellings
 from hushwire.text.tokens import Tokens
-from hushwire.text.words.index import EXCLAMATION, RARE, build_index
-from hushwire.text.words.odd_words import IDS, KEYS, PLACES, Tables
+from hushwire.text.words.glyphs import INVISIBLE, KIND
+from hushwire.text.words.index import EXCLAMATION, RARE, build_index, spell
+from hushwire.text.words.names import build_names
+from hushwire.text.words.odd_words import FIRST_EDITION, IDS, KEYS, LATEST_EDITION, PLACES, Tables
 from hushwire.text.words.respelling import NEVER, Prices, Trie, build_trie
 from hushwire.text.words.splitting import split
 
@@ -20,8 +24,11 @@ MARKERS = ("<padding>", "<unknown>", "<rare>", "<number>", "!")
 """The names of the ids below FIRST_WORD, with which every vocabulary starts."""
 SHOUTING = "<shouting>"
 """A vocabulary that has this entry marks words in capitals with it."""
+CODE = "<code>"
+"""One that has this entry puts it after an abusive word that may be a code, as A55 may."""
 
 _EXPECTED_WORD_COST = 60
+_SKIN_TONES = slice(0x1F3FB, 0x1F400)
 _COST_BAR, _BAR_PER_LETTER = 66, 13
 
 
@@ -38,7 +45,8 @@ class Reading:
     tokens: Tokens
     starts: Ids
     ends: Ids
-    """Where each word lies in its comment, in bytes. A mark of shouting takes up none."""
+    """Where each word lies in its comment, in bytes. A mark takes up none, and a word under a
+    right-to-left override takes up all that is reversed with it."""
     keys: Keys
     """Equal for equal words, unknown ones included."""
 
@@ -59,38 +67,49 @@ class Reading:
         return texts
 
 
-def _spell(words: str) -> tuple[Bytes, Indices]:
-    """The bytes of words that have spaces between them, and the places of those spaces."""
-    spellings = np.frombuffer(f" {words.strip()} ".encode(), np.uint8)
-    return spellings, np.flatnonzero(spellings == ord(" "))
-
-
 class Vocabulary:
     """Reads comments as word ids. It keeps no state, so threads may share it.
 
     A word's id is its place in `words`. `costs` has a row for each: the surprise of meeting it as
     it is spelled and respelled, in tenths of a nat. `rare_words`, with spaces between them, are
     real but have no id of their own; knowing them keeps other words from being read into them.
+    `edition` chooses the rules of reading. `expected` words are also known when spelled by sound.
     """
 
     def __init__(
-        self, words: Sequence[str], costs: Bytes, rare_words: str, glyphs: Ids, prices: Prices
+        self,
+        words: Sequence[str],
+        costs: Bytes,
+        rare_words: str,
+        glyphs: Ids,
+        prices: Prices,
+        edition: int = LATEST_EDITION,
+        expected: Collection[str] = (),
     ) -> None:
-        self.prices = prices
+        self.prices, self.edition = prices, edition
         self.words, self.costs, self.rare_words, self.glyphs = words, costs, rare_words, glyphs
         self.shouting = words.index(SHOUTING) if SHOUTING in words else 0
+        self.code_mark = words.index(CODE) if CODE in words else 0
+        sounded: dict[str, int] = {}
+        if edition > FIRST_EDITION:
+            sounded = respellings(words, costs, rare_words, expected)
+            glyphs = glyphs.copy()
+            glyphs[_SKIN_TONES, KIND] = INVISIBLE
         ids = np.arange(len(words), dtype=np.int32)
-        spellings, spaces = _spell(" ".join([*words[EXCLAMATION:], rare_words]))
+        known = dict(zip(words[EXCLAMATION:], ids[EXCLAMATION:].tolist(), strict=True)) | sounded
+        spellings, spaces = spell(" ".join([*known, rare_words]))
         all_ids = np.full(len(spaces) - 1, RARE, np.int32)
-        all_ids[: len(words) - EXCLAMATION] = ids[EXCLAMATION:]
+        all_ids[: len(known)] = list(known.values())
         index = build_index(spellings, spaces, all_ids)
         # Almost any two or three letters are some word. Seeking them all would shred every name.
         lengths = np.fromiter(map(len, words), np.int64, len(words))
         sought = ids[costs[:, 1] < np.minimum(_COST_BAR + _BAR_PER_LETTER * lengths, NEVER)]
-        trie = build_trie(
-            *_spell(" ".join([words[i] for i in sought.tolist()])), sought, costs[sought]
+        spelled = [words[i] for i in sought.tolist()]
+        meant = np.array([known.get(word, 0) for word in spelled], np.int32)
+        trie = build_trie(*spell(" ".join(spelled)), meant, costs[sought])
+        self._tables = Tables(
+            glyphs, index, Trie(*trie), prices, edition, build_names(), abusive(costs)
         )
-        self._tables = Tables(glyphs, index, Trie(*trie), prices)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -99,19 +118,25 @@ class Vocabulary:
         return self.read(batch.texts, IDS).tokens
 
     def read(self, texts: Sequence[str], detail: int = PLACES) -> Reading:
-        """`detail` is IDS, PLACES or KEYS. Each adds arrays, and KEYS marks no shouting."""
-        packed, shouting = pack(texts), 0 if detail == KEYS else self.shouting
-        ids, lengths, starts, ends, keys = split(self._tables, *packed, detail, shouting)
+        """`detail` is IDS, PLACES or KEYS. Each adds arrays. KEYS reads all links, and no marks."""
+        packed, marks = pack(texts), (0, 0) if detail == KEYS else (self.shouting, self.code_mark)
+        ids, lengths, starts, ends, keys = split(self._tables, *packed, detail, *marks)
         return Reading(self, texts, *packed, Tokens.from_lengths(ids, lengths), starts, ends, keys)
 
     def expecting(self, words: Iterable[str]) -> "Vocabulary":
-        """A copy that knows these words, however new they are, and looks out for them."""
+        """A copy that knows these words, however new they are, and looks out for them.
+
+        No model was trained on what it gives, so it reads by the latest edition.
+        """
+        words = list(dict.fromkeys(words))
         places = {word: place for place, word in enumerate(self.words)}
         expected = [places.setdefault(word, len(places)) for word in words]
         costs = np.full((len(places), 2), NEVER, np.uint8)
         costs[: len(self)] = self.costs
         costs[expected] = np.minimum(costs[expected], _EXPECTED_WORD_COST)
-        return Vocabulary(list(places), costs, self.rare_words, self.glyphs, self.prices)
+        return Vocabulary(
+            list(places), costs, self.rare_words, self.glyphs, self.prices, expected=words
+        )
 
 
 def save(vocabulary: Vocabulary, folder: Path, name: str) -> Part:
@@ -122,6 +147,7 @@ def save(vocabulary: Vocabulary, folder: Path, name: str) -> Part:
         rare_words=np.frombuffer(vocabulary.rare_words.encode(), np.uint8),
         glyphs=vocabulary.glyphs,
         prices=vocabulary.prices,
+        edition=vocabulary.edition,
     )
     return Part(kind="vocabulary", files={"arrays": f"{name}.npz"})
 
@@ -130,7 +156,14 @@ def load(part: Part, store: PartStore) -> Vocabulary:
     with np.load(store.path(part, "arrays")) as arrays:
         words, rare_words = (arrays[key].tobytes().decode() for key in ("words", "rare_words"))
         prices = Prices(*map(int, arrays["prices"]))
-        return Vocabulary(words.split(" "), arrays["costs"], rare_words, arrays["glyphs"], prices)
+        edition = int(arrays.get("edition", FIRST_EDITION))
+        if edition > LATEST_EDITION:
+            raise HushwireError(
+                f"this Hushwire has no edition {edition} of reading. Upgrade Hushwire."
+            )
+        return Vocabulary(
+            words.split(" "), arrays["costs"], rare_words, arrays["glyphs"], prices, edition
+        )
 
 
 def save_blame(probabilities: Floats, folder: Path, name: str) -> Part:

@@ -31,12 +31,16 @@ START = 5
 END = 6
 COLUMNS = 7
 
+# Bytes that are written over formatting. No UTF-8 has the second, which pads a decoded entity.
+HIDDEN = 0x01
+REST_OF_GLYPH = 0xFF
+
 _LONGEST_RUN = 3  # No word has more of one letter in a row.
 _TAGS = 0xE0000  # Invisible from here on; ideographs before.
 
 
 @step
-def _code_point(text: Bytes, at: int) -> tuple[int, int]:
+def code_point(text: Bytes, at: int) -> tuple[int, int]:
     """The code point that starts at `at`, and where the next one does."""
     code = int(text[at])
     if code < 0x80:
@@ -53,7 +57,12 @@ def decode(text: Bytes, start: int, end: int, table: Ids, glyphs: Ids) -> int:
     """Write the visible glyphs of `text[start:end]`, at most one a byte, and count them."""
     count = run = 0
     while start < end:
-        code, following = _code_point(text, start)
+        if text[start] == REST_OF_GLYPH:
+            if count and glyphs[count - 1, END] == start:
+                glyphs[count - 1, END] += 1
+            start += 1
+            continue
+        code, following = code_point(text, start)
         kind, spelling, alternative, to_lower = SYMBOL if code < _TAGS else INVISIBLE, 0, 0, 0
         if code < TABLE_SIZE:
             kind, spelling = table[code, KIND], table[code, SPELLING]

@@ -21,18 +21,31 @@ _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 _HOT_BITS = np.uint64(15)
 _HOT = np.uint64(1 << 15)
 
+MARK = np.uint64(1)
+"""The bit of a byte's key that says it may belong to formatting, a link or an override."""
+IN_WORD = np.uint64(63)
+"""The place of the bit that says it can be part of a word."""
+
 
 def _byte_keys() -> Keys:
     keys = np.zeros(256, np.uint64)
     inside_words = [*(string.ascii_lowercase + string.digits + "'*#@$!").encode(), *range(127, 256)]
     inside_words += [byte for byte in range(32) if not chr(byte).isspace()]
-    keys[inside_words] = np.random.PCG64(1).random_raw(len(inside_words))
+    keys[inside_words] = np.random.PCG64(1).random_raw(len(inside_words)) & ~MARK
+    keys[inside_words] |= np.uint64(1) << IN_WORD
+    keys[list(b"<[&^|~_`/\x03\xa7\xae")] |= MARK  # The last two end § and U+202E in UTF-8.
     keys[ord("A") : ord("Z") + 1] = keys[ord("a") : ord("z") + 1]
     return keys
 
 
 BYTE_KEYS = _byte_keys()
-"""A random number for each byte that can be part of a word, and 0 for those that part words."""
+"""A random number for each byte that can be part of a word, and at most `MARK` for the others."""
+
+
+def spell(words: str) -> tuple[Bytes, Indices]:
+    """The bytes of words that have spaces between them, and the places of those spaces."""
+    spellings = np.frombuffer(f" {words.strip()} ".encode(), np.uint8)
+    return spellings, np.flatnonzero(spellings == ord(" "))
 
 
 @step

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushwire.arrays import Bytes, Ids, Indices, Keys
+from hushwire.arrays import Bools, Bytes, Ids, Indices, Keys
 from hushwire.text.compiled import step
 from hushwire.text.words.glyphs import (
     APOSTROPHE,
@@ -22,6 +22,7 @@ from hushwire.text.words.glyphs import (
     START,
     SYMBOL,
     TO_LOWER,
+    code_point,
     decode,
 )
 from hushwire.text.words.index import (
@@ -41,14 +42,19 @@ from hushwire.text.words.respelling import SOURCE, WORD, Prices, Trie, respell
 IDS, PLACES, KEYS = range(3)
 """How much is recorded of each word: its id, also its start and end, or also its key."""
 
+FIRST_EDITION, LATEST_EDITION = 1, 2
+"""The rules of reading. A vocabulary keeps those that its models were trained with."""
+
 # How costly it is to call something an unknown word rather than read words into it.
 _GIVING_UP = 120
 _GIVING_UP_ON_A_NAME = 70
 _GIVING_UP_ON_SPACED_LETTERS = 300
 _SHORTEST_SPACED_WORD = 3
+_SHORTEST_CODE = 3
+_SHORTEST_EMPHASISED = 4
 
 _DIGITS_ARE_LETTERS, _STEPS = range(2)
-_BANG, _AT, _QUOTE, _S = ord("!"), ord("@"), ord("'"), 19
+_BANG, _AT, _QUOTE, _STAR, _S = ord("!"), ord("@"), ord("'"), ord("*"), 19
 
 
 class Tables(NamedTuple):
@@ -56,6 +62,10 @@ class Tables(NamedTuple):
     words: Keys
     trie: Trie
     prices: Prices
+    edition: int
+    names: Keys
+    abusive: Bools
+    """For each id, whether it is a word that people hide."""
 
 
 class Workspace(NamedTuple):
@@ -70,7 +80,10 @@ class Workspace(NamedTuple):
     stack: Ids
     state: Indices
     """Of this comment: whether it has shown that it spells with digits, and the search's steps."""
+    shown: Bytes
+    """This comment as it is displayed, if that differs from how it is written."""
     detail: int
+    code_mark: int
 
 
 @step
@@ -99,6 +112,23 @@ def _find_as_spelled(index: Keys, glyphs: Ids, first: int, end: int) -> int:
 
 
 @step
+def _find_emphasised(index: Keys, glyphs: Ids, first: int, end: int) -> int:
+    """The word in `**id**iot`, where two equal runs of stars are emphasis and hide no letter."""
+    key = np.uint64(0)
+    runs = balance = letters = 0
+    for at in range(first, end):
+        if glyphs[at, CODE] == _STAR:
+            runs += at == first or glyphs[at - 1, CODE] != _STAR
+            balance += 1 if runs == 1 else -1
+        elif glyphs[at, KIND] > LOOKALIKE:
+            return ABSENT
+        else:
+            key, letters = extend(key, BYTE_KEYS[96 + glyphs[at, SPELLING]]), letters + 1
+    paired = runs == 2 and balance == 0 and letters >= _SHORTEST_EMPHASISED
+    return find(index, key) if paired else ABSENT
+
+
+@step
 def _emit_respelled(
     tables: Tables, space: Workspace, count: int, first: int, end: int, giving_up: int
 ) -> int:
@@ -122,6 +152,39 @@ def _emit_respelled(
 
 
 @step
+def _has_small_letter(glyphs: Ids, first: int, end: int) -> bool:
+    found = False
+    for at in range(first, end):
+        found |= (glyphs[at, KIND] == LETTER) & (glyphs[at, TO_LOWER] == 0)
+    return found
+
+
+@step
+def _has_abuse(tables: Tables, space: Workspace, first: int, end: int) -> bool:
+    found = False
+    for at in range(first, end):
+        found |= tables.abusive[space.ids[at]]
+    return found
+
+
+@step
+def _script_end(glyphs: Ids, first: int, end: int) -> int:
+    """Where a word of another script begins or ends, if it is joined to Latin letters.
+
+    One foreign letter may hide a Latin one, and so may two in the middle of a word.
+    """
+    start, foreign = first, 0
+    for at in range(first, end + 1):
+        if at == end or glyphs[at, KIND] == LETTER:
+            if foreign > 1 + (start > first and at < end):
+                return start if start > first else at
+            start, foreign = at + 1, 0
+        else:
+            foreign += glyphs[at, KIND] == FOREIGN
+    return end
+
+
+@step
 def _read_word(tables: Tables, space: Workspace, count: int, first: int, end: int) -> int:
     """Read glyphs that were written with no space between them."""
     glyphs = space.glyphs
@@ -138,10 +201,17 @@ def _read_word(tables: Tables, space: Workspace, count: int, first: int, end: in
 
     letters = latin + lookalike
     capital = glyphs[first, TO_LOWER] != 0
+    number = code = False
     if digits:
+        counted = glyphs[first, KIND] == DIGIT
+        timelike = counted and digits > letters and changes > 1
+        # Such as B17CH and 5h17. Only the words around them tell a code from a disguise.
+        code = space.code_mark > 0 and letters > 0 and end - first >= _SHORTEST_CODE
+        code = code and (timelike or not _has_small_letter(glyphs, first, end))
         # Such as 455, 3rd and A55.
-        code = changes == 1 and letters <= 2 and (capital or glyphs[first, KIND] == DIGIT)
-        if (code or not letters) and not space.state[_DIGITS_ARE_LETTERS]:
+        number = not letters or (changes == 1 and letters <= 2 and (capital or counted))
+        number = number and not space.state[_DIGITS_ARE_LETTERS]
+        if number and not code:
             return _emit(space, count, NUMBER, first, end)
     elif not letters:
         return count
@@ -162,12 +232,23 @@ def _read_word(tables: Tables, space: Workspace, count: int, first: int, end: in
                 word = _find_as_spelled(tables.words, glyphs, left, right)
             if word != ABSENT:
                 return _emit(space, count, word, left, right)
+        if tables.edition > FIRST_EDITION and (left > first or right < end):
+            word = _find_emphasised(tables.words, glyphs, first, end)
+            if word >= FIRST_WORD:
+                return _emit(space, count, word, first, end)
 
     name = capital and latin == end - first and glyphs[end - 1, TO_LOWER] == 0
     before = count
     count = _emit_respelled(
         tables, space, count, first, end, _GIVING_UP_ON_A_NAME if name else _GIVING_UP
     )
+    if code and _has_abuse(tables, space, before, count):
+        space.ids[count] = space.code_mark
+        if space.detail >= PLACES:
+            space.starts[count] = space.ends[count] = glyphs[end - 1, END]
+        return count + 1
+    if number:
+        return _emit(space, before, NUMBER, first, end)
     if digits and count == before + 1 and space.ids[before] >= FIRST_WORD:
         space.state[_DIGITS_ARE_LETTERS] |= changes >= 2
     elif digits and (count == before or (not letters and space.ids[before] == UNKNOWN)):
@@ -219,12 +300,15 @@ def read_odd_words(
     """Add the words of `text[start:stop]` to the `count` that `space` holds; return the total."""
     glyphs = space.glyphs
     size = decode(text, start, stop, tables.glyphs, glyphs)
+    # With a glyph for every byte there is no foreign letter.
+    mixed = tables.edition > FIRST_EDITION and size < stop - start
     at = examined = 0
     while at < size:
         if glyphs[at, KIND] == SEPARATOR:
             at += 1
         elif glyphs[at, KIND] == SYMBOL:
-            word = find(tables.words, key_of(text, glyphs[at, START], glyphs[at, END]))
+            begins = int(np.int64(glyphs[at, START]))
+            word = find(tables.words, key_of(text, begins, code_point(text, begins)[1]))
             count = _emit(space, count, UNKNOWN if word == ABSENT else word, at, at + 1)
             at += 1
         else:
@@ -238,8 +322,9 @@ def read_odd_words(
                 )
                 at = examined
                 continue
-            if bare > at:
-                count = _read_word(tables, space, count, at, bare)
+            while at < bare:
+                cut = _script_end(glyphs, at, bare) if mixed else bare
+                count, at = _read_word(tables, space, count, at, cut), cut
             if end > bare:
                 count = _emit(space, count, EXCLAMATION, bare, bare + 1)
             at = end
