@@ -171,6 +171,13 @@ def test_words_lie_in_order_inside_any_comment(latest, text):
     assert twice.row(0).tolist() == twice.row(1).tolist()
 
 
+@pytest.mark.parametrize("opening", [RLO, RLO + LRO])
+@pytest.mark.parametrize("unit", ["wow ", "wow.", "wów,"])
+def test_a_long_override_gives_spans_of_a_bounded_length(latest, opening, unit):
+    found = spans(latest, opening + unit * 5000)
+    assert len(found) >= 5000 and max(end - start for start, end in found) < 2000
+
+
 def test_an_allowed_phrase_does_not_excuse_what_is_reversed_with_it():
     moderator = Moderator.load(preset="fast", policy={"allow": ["heck"], "block": ["darn"]})
     assert moderator.judge([f"{RLO}nrad kceh", f"{RLO}kceh"]).flagged.tolist() == [True, False]

@@ -210,8 +210,8 @@ def _pair(text: Bytes, at: int, size: int, opened: int) -> tuple[int, bool]:
 
 
 @step
-def _next_mark(text: Bytes, start: int) -> int:
-    at, size, one = np.uint64(start), np.uint64(len(text)), np.uint64(1)
+def _next_mark(text: Bytes, start: int, end: int) -> int:
+    at, size, one = np.uint64(start), np.uint64(end), np.uint64(1)
     while at + np.uint64(4) <= size:
         keys = BYTE_KEYS[text[at]] | BYTE_KEYS[text[at + one]]
         keys |= BYTE_KEYS[text[at + np.uint64(2)]] | BYTE_KEYS[text[at + np.uint64(3)]]
@@ -224,13 +224,18 @@ def _next_mark(text: Bytes, start: int) -> int:
 
 
 @kernel
-def hide_formatting(names: Keys, words: Keys, text: Bytes, keep_links: bool) -> tuple[bool, bool]:
-    """Change `text` in place. Returns whether it changed, and whether it may hold an override."""
+def hide_formatting(
+    names: Keys, words: Keys, text: Bytes, marks_end: int, keep_links: bool
+) -> tuple[bool, bool]:
+    """Change `text` in place, given that all its marks lie before `marks_end`.
+
+    Returns whether it changed, and whether it may hold an override.
+    """
     changed = overridden = False
     spoiler = struck = underlined = code = closes = -1
     judged = link = 0
-    at = _next_mark(text, 0)
-    while at < len(text):
+    at = _next_mark(text, 0, marks_end)
+    while at < marks_end:
         byte, following = byte_at(text, at), byte_at(text, at + 1)
         end, skip, hid = at, 1, False
         if byte == ord("<") or byte == ord("["):
@@ -268,5 +273,5 @@ def hide_formatting(names: Keys, words: Keys, text: Bytes, keep_links: bool) -> 
             else:
                 underlined, hid = _pair(text, at, 2, underlined)
         changed |= hid or end > at
-        at = _next_mark(text, max(end, at + skip))
+        at = _next_mark(text, max(end, at + skip), marks_end)
     return changed, overridden

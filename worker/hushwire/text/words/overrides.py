@@ -7,7 +7,8 @@ from hushwire.text.words.names import byte_at
 
 _OVERRIDE = 0x202E
 _LINE = 400
-"""A display reverses each line by itself. One is taken to end at a space after so many bytes."""
+"""A display reverses each line by itself. One is taken to end at a space after so many bytes,
+or anywhere after twice as many."""
 
 
 @step
@@ -16,6 +17,18 @@ def _control(text: Bytes, at: int) -> int:
     if text[at] != 0xE2:
         return 0
     return 0x2000 | (byte_at(text, at + 1) & 0x3F) << 6 | (byte_at(text, at + 2) & 0x3F)
+
+
+@step
+def _starts_character(byte: int) -> bool:
+    return byte & 0xC0 != 0x80 and byte != REST_OF_GLYPH
+
+
+@step
+def _ends_line(text: Bytes, start: int, at: int) -> bool:
+    if at - start > 2 * _LINE:
+        return _starts_character(text[at])
+    return at - start > _LINE and byte_at(text, at) == ord(" ")
 
 
 @step
@@ -31,7 +44,7 @@ def _reverse(text: Bytes, start: int, end: int) -> None:
     _flip(text, start, end)
     first = start
     for at in range(start, end):
-        if text[at] & 0xC0 != 0x80 and text[at] != REST_OF_GLYPH:
+        if _starts_character(text[at]):
             _flip(text, first, at + 1)
             first = at + 1
 
@@ -55,16 +68,17 @@ def reverse_overrides(text: Bytes, stretches: Ids) -> int:
                 inner, forwards = at + 3, control != _OVERRIDE
         if at == len(text) or text[at] == ord("\n"):
             depth = 0
-        if forwards and depth < 2:
+        ends = not depth or _ends_line(text, start, at)
+        if forwards and (depth < 2 or ends):
             # What is embedded in an override runs left to right, so it is reversed twice.
             _reverse(text, inner, at)
-            forwards = False
-        if not depth or (not forwards and at - start > _LINE and text[at] == ord(" ")):
+            forwards = depth >= 2
+        if ends:
             if at > start:
                 _reverse(text, start, at)
                 stretches[count], stretches[count + 1] = start, at
                 count += 2
-            start = at + 1
+            start = inner = at + (byte_at(text, at) == ord(" "))
     return count
 
 

@@ -33,23 +33,23 @@ _A = ord("A")
 
 
 @step
-def _scan(text: Bytes, edges: Ids, keys: Keys) -> tuple[int, bool]:
+def _scan(text: Bytes, edges: Ids, keys: Keys) -> tuple[int, int]:
     """Find the runs of word bytes. Run i lies between edges 2i and 2i + 1, which have keys.
 
-    Returns their number, and whether any byte is a `MARK`. There is no branch in the loop, as a
+    Returns their number, and where the last `MARK` ends. There is no branch in the loop, as a
     processor cannot guess where words end.
     """
-    key = inside = found = seen = _ZERO
+    key = inside = found = marks_end = _ZERO
     for at in range(np.uint64(len(text))):
         addition = BYTE_KEYS[text[at]]
         edges[found], keys[found] = at, key
         now_inside = addition >> IN_WORD
-        seen |= addition
+        marks_end = at + _ONE if addition & MARK else marks_end
         found += now_inside ^ inside
         key = extend(key, addition)
         inside = now_inside
     edges[found], keys[found] = len(text), key
-    return int(np.int64(found + inside)) // 2, bool(seen & MARK)
+    return int(np.int64(found + inside)) // 2, int(np.int64(marks_end))
 
 
 @step
@@ -67,12 +67,16 @@ def _look_up(index: Keys, edges: Ids, keys: Keys, runs: int, found: Ids, missed:
 
 
 @step
-def _display(tables: Tables, space: Workspace, text: Bytes, stretches: Ids) -> tuple[bool, int]:
+def _display(
+    tables: Tables, space: Workspace, text: Bytes, marks_end: int, stretches: Ids
+) -> tuple[bool, int]:
     """Fill `space.shown`. Returns whether it differs, and how much of `stretches` is in use."""
     shown = space.shown[: len(text)]
     for at in range(np.uint64(len(text))):
         shown[at] = text[at]
-    changed, overridden = hide_formatting(tables.names, tables.words, shown, space.detail == KEYS)
+    changed, overridden = hide_formatting(
+        tables.names, tables.words, shown, marks_end, space.detail == KEYS
+    )
     bounds = reverse_overrides(shown, stretches) if overridden else 0
     return changed or bounds > 0, bounds
 
@@ -91,10 +95,10 @@ def _read_comment(
     shouting: int,
 ) -> int:
     """Add a comment's words to the `total` that `space` holds, and return the new total."""
-    runs, marked = _scan(text, edges, keys)
+    runs, marks_end = _scan(text, edges, keys)
     bounds = 0
-    if marked and tables.edition > FIRST_EDITION:
-        changed, bounds = _display(tables, space, text, stretches)
+    if marks_end and tables.edition > FIRST_EDITION:
+        changed, bounds = _display(tables, space, text, marks_end, stretches)
         if changed:
             text = space.shown[: len(text)]
             runs, _ = _scan(text, edges, keys)
