@@ -43,14 +43,15 @@ def assert_ends_cleanly(process, children, tmp_path):
 
 
 def test_the_demo_reports_what_the_model_flags_in_a_file(hushwire, tmp_path):
-    (tmp_path / "mine.txt").write_text("\n".join(SAMPLES * 40), "utf-8")
-    flagged = 40 * Moderator.load(preset="fast").judge(SAMPLES).flagged.sum()
+    texts = ["я " * 2_000_000, "да " * 150_000, *SAMPLES * 40]
+    (tmp_path / "mine.txt").write_text("\n".join(texts), "utf-8")
+    flagged = Moderator.load(preset="fast").judge(texts).flagged.sum()
     demo = hushwire("demo", "--preset", "fast", "--file", tmp_path / "mine.txt")
     children = read_until(demo, "Streaming")
     shown = demo.stdout.read()
-    assert f"{flagged:,} of {40 * len(SAMPLES):,} comments" in shown
+    assert f"{flagged:,} of {len(texts):,} comments" in shown
     assert f"review {flagged:,}" in shown
-    assert "You are such an idiot" in shown
+    assert "unscored" in shown and "You are such an idiot" in shown
     assert "\x1b" not in shown
     assert_ends_cleanly(demo, children, tmp_path)
 

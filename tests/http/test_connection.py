@@ -62,6 +62,13 @@ def test_headers_under_the_limit_pass_however_large_the_body(client):
     assert client.score(KIND * 9000, headers={"Cookie": "c" * 30_000}).status_code == 200
 
 
+def test_a_request_that_offers_an_upgrade_keeps_its_body(client):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AA"}
+    for text in (KIND, KIND * 9000):
+        assert len(client.score(text, headers=offer).raise_for_status().json()["results"]) == 1
+    assert refusal(connect(client.url, b"CONNECT x:1 HTTP/1.1\r\n\r\n")) == 400
+
+
 def test_what_is_not_http_gets_the_usual_envelope(client):
     assert refusal(connect(client.url, b"hello\r\n\r\n")) == 400
 

@@ -14,12 +14,12 @@ import pyarrow as pa
 from hushwire.errors import HushwireError
 from hushwire.files.input import MAX_ROW_BYTES, InputFile, positions
 from hushwire.files.layout import QUOTED, CsvLayout, parse_rows, used_width, without_padding
-from hushwire.files.rows import Reader, filled_rows
+from hushwire.files.rows import TableReader, filled_rows
 
 _LINE = re.compile(rb"([^\r\n]*+)(?:\r\n?|\n)(?=([^\r\n]*))")  # It also captures the next line.
 
 
-class DelimitedReader(Reader):
+class DelimitedReader(TableReader):
     def __init__(self, file: InputFile, layout: CsvLayout) -> None:
         super().__init__(file, layout.columns)
         self.layout = layout

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hushwire.files.input import positions, strings
-from hushwire.files.rows import Reader
+from hushwire.files.rows import TableReader
 
 
-class LinesReader(Reader):
+class LinesReader(TableReader):
     def parse(self) -> Iterator[pa.Table]:
         return (pa.table({"text": split_lines(block)}) for block in self.file.blocks())
 

@@ -10,12 +10,12 @@ import pyarrow.parquet as pq
 
 from hushwire.errors import HushwireError
 from hushwire.files.input import BLOCK_BYTES, InputFile
-from hushwire.files.rows import Reader, RowBatch
+from hushwire.files.rows import RowBatch, TableReader
 
 _BATCH_ROWS = 4096
 
 
-class ParquetReader(Reader):
+class ParquetReader(TableReader):
     def __init__(self, file: InputFile, stack: ExitStack) -> None:
         seekable: IO[bytes] = file.file
         if file.gzipped or not seekable.seekable():  # The format keeps its index at the end.

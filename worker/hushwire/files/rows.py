@@ -46,7 +46,7 @@ class RowBatch:
         return self.cells(column)
 
 
-class Reader(ABC):
+class TableReader(ABC):
     """One format. It knows its columns once it is made, and can be iterated once."""
 
     def __init__(self, file: InputFile, columns: list[str]) -> None:

@@ -17,7 +17,7 @@ from hushwire.files.layout import CsvLayout, find_layout, find_layouts, used_wid
 from hushwire.files.lines import LinesReader
 from hushwire.files.options import SUFFIXES, TEXT_COLUMNS, Format, ReadOptions, suffix
 from hushwire.files.parquet import ParquetReader
-from hushwire.files.rows import Reader, RowBatch
+from hushwire.files.rows import RowBatch, TableReader
 
 __all__ = ["ReadOptions", "Table", "open_table"]
 
@@ -25,7 +25,7 @@ __all__ = ["ReadOptions", "Table", "open_table"]
 class Table:
     """Column names, then one pass over batches of rows. No batch is empty."""
 
-    def __init__(self, reader: Reader, options: ReadOptions) -> None:
+    def __init__(self, reader: TableReader, options: ReadOptions) -> None:
         self.reader, self.name, self.columns = reader, reader.file.name, reader.columns
         self._options = options
 
@@ -102,7 +102,7 @@ def _listed(columns: list[str]) -> str:
     return ", ".join(shown) + ", ..." * (len(columns) > 30)
 
 
-def _reader(file: InputFile, options: ReadOptions, stack: ExitStack) -> Reader:
+def _reader(file: InputFile, options: ReadOptions, stack: ExitStack) -> TableReader:
     match options.format or SUFFIXES.get(suffix(file.name)) or _format_by_content(file, options):
         case "parquet":
             return ParquetReader(file, stack)

@@ -7,6 +7,7 @@ import asyncio
 from http import HTTPStatus
 from operator import attrgetter
 
+from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from hushwire.http.refusals import RefusalError
@@ -56,11 +57,18 @@ class Connection(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         """The parser keeps a header until it ends, so it is fed no more than the limit allows."""
+        super().data_received(b"")  # Only to stop Uvicorn's timer for idle connections.
         while data and not self.transport.is_closing():
             room = MOST_HEADER_BYTES - self._header_bytes
             piece, data = data[:room], data[room:]
             self._header_bytes += len(piece)
-            super().data_received(piece)
+            try:
+                self.parser.feed_data(piece)
+            except HttpParserUpgrade as upgrade:
+                data = self._without_upgrade() + piece[upgrade.args[0] :] + data
+                self.parser, self._header_bytes = HttpRequestParser(self), 0
+            except HttpParserError:
+                self._refuse(400, "This is not an HTTP request.")
             if self._header_bytes >= MOST_HEADER_BYTES:
                 self._refuse(431, f"The URL and headers are over {MOST_HEADER_BYTES} bytes.")
             elif len(self.pipeline) > MOST_PIPELINED:
@@ -74,7 +82,8 @@ class Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._header_bytes = 0
         self._wait(BODY_SECONDS)
-        super().on_headers_complete()
+        if not self.parser.should_upgrade():
+            super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         self._header_bytes = 0  # What follows may be a chunk's header, or trailers.
@@ -83,15 +92,21 @@ class Connection(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         self._header_bytes, self._receiving = 0, False
         self._wait(KEEP_ALIVE_SECONDS)
-        super().on_message_complete()
+        if not self.parser.should_upgrade():
+            super().on_message_complete()
 
     def on_response_complete(self) -> None:
         if not self._receiving:
             self._wait(KEEP_ALIVE_SECONDS)
         super().on_response_complete()
 
-    def send_400_response(self, msg: str) -> None:
-        self._refuse(400, "This is not an HTTP request.")
+    def _without_upgrade(self) -> bytes:
+        """The request's head again. Java's client offers HTTP/2, and the parser drops its body."""
+        method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+        if method == b"CONNECT":
+            self._refuse(400, "This server is not a proxy.")
+        headers = (b"%s: %s" % pair for pair in self.headers if pair[0] != b"upgrade")
+        return b"\r\n".join([b"%s %s HTTP/%s" % (method, self.url, version), *headers, b"", b""])
 
     def _wait(self, seconds: float) -> None:
         self._since, self._patience = self.loop.time(), seconds

@@ -14,7 +14,7 @@ from hushwire.kafka.admin import Admin
 from hushwire.kafka.reader import Reader
 from hushwire.runtime.signals import until_stopped
 from hushwire.sandbox.broker import LocalBroker
-from hushwire.sandbox.feed import SAMPLES, TOPIC, Feed
+from hushwire.sandbox.feed import MOST_BYTES, SAMPLES, TOPIC, Feed
 from hushwire.sandbox.jars import kafka_jars
 from hushwire.sandbox.screen import Screen
 from hushwire.sandbox.worker import LocalWorker
@@ -48,7 +48,7 @@ def run_demo(
             address = stack.enter_context(LocalBroker()).address
             kafka = KafkaSettings(bootstrap_servers=(address,), connect_seconds=30)
             admin = stack.enter_context(Admin(kafka))
-            admin.create([TOPIC, _FLAGGED], 1, {})
+            admin.create([TOPIC, _FLAGGED], 1, {"max.message.bytes": str(MOST_BYTES)})
         with screen.step("Start a worker and load its model"):
             worker = stack.enter_context(closing(LocalWorker(address, model)))
             worker.wait_until_ready()

@@ -16,12 +16,15 @@ from hushwire.kafka.admin import Admin
 from hushwire.kafka.errors import RequestError
 from hushwire.kafka.writer import Writer
 from hushwire.runtime.signals import until_stopped
-from hushwire.settings.kafka import KafkaSettings
+from hushwire.scoring.moderator import MAX_TEXT_BYTES
+from hushwire.settings.kafka import KafkaSettings, Options
 
 TOPIC = "comments"
 SAMPLES = Path(__file__).with_name("samples.txt").read_text(encoding="utf-8").splitlines()
 _IN_FLIGHT = 2000
 _BROKERS_DEFAULT = -1
+MOST_BYTES = 13 * MAX_TEXT_BYTES
+"""Of a record. JSON spells a character in up to twelve bytes."""
 
 
 class Feed:
@@ -41,7 +44,9 @@ class Feed:
         wanted = int(min(self._due(time.monotonic() - self._began) - self.sent, _IN_FLIGHT))
         texts = list(islice(self._texts, max(wanted, 0)))
         self.finished |= len(texts) < wanted
-        comments = ({"id": n, "text": text} for n, text in enumerate(texts, self.sent + 1))
+        # What is past the limit would not be read anyway.
+        heads = (text[: MAX_TEXT_BYTES + 1] for text in texts)
+        comments = ({"id": n, "text": text} for n, text in enumerate(heads, self.sent + 1))
         try:
             self._writer.write(TOPIC, [(None, json.dumps(each).encode()) for each in comments])
         except RequestError as error:
@@ -54,7 +59,10 @@ class Feed:
 
 
 def _settings(address: str) -> KafkaSettings:
-    return KafkaSettings.model_construct(bootstrap_servers=(address,), connect_seconds=30)
+    producer: Options = {"max_request_size": MOST_BYTES}
+    return KafkaSettings.model_construct(
+        bootstrap_servers=(address,), connect_seconds=30, producer=producer
+    )
 
 
 def send_samples(address: str, per_second: float = 50) -> None:

@@ -16,7 +16,7 @@ from hushwire.text.batch import Batch
 
 
 @dataclass
-class Work:
+class WorkDone:
     """What judging a batch took, for metrics."""
 
     settled: list[int]
@@ -86,10 +86,10 @@ class Cascade:
         other._bands = [bands_of(s, self._labels, review, remove) for s in self.ensemble.cascade]
         return other
 
-    def new_work(self) -> Work:
-        return Work(settled=[0] * (len(self._bands) + 1))
+    def new_work(self) -> WorkDone:
+        return WorkDone(settled=[0] * (len(self._bands) + 1))
 
-    def scores(self, passages: Batch, rules: Indices | None, work: Work) -> Floats:
+    def scores(self, passages: Batch, rules: Indices | None, work: WorkDone) -> Floats:
         """A row per passage and a column per label. `rules` picks each passage's row of bands."""
         result = rows = None
         known: dict[str, Floats] = {}

@@ -11,7 +11,7 @@ from hushwire.errors import HushwireError
 from hushwire.members.calibration import Calibrator
 from hushwire.members.member import Member
 from hushwire.parts import PartStore
-from hushwire.scoring.cascade import Cascade, Work
+from hushwire.scoring.cascade import Cascade, WorkDone
 from hushwire.text.batch import Batch
 from hushwire.text.passages import Passages, cut
 from hushwire.text.vocabulary import Reading, Vocabulary
@@ -55,7 +55,7 @@ class Pipeline:
         return cut(reading, self.declared.passages, self.blame)
 
     def run(
-        self, reading: Reading, cascade: Cascade, work: Work, rules: Indices | None = None
+        self, reading: Reading, cascade: Cascade, work: WorkDone, rules: Indices | None = None
     ) -> Floats:
         """A row per comment and a column per label. `rules` goes with a widened cascade."""
         passages = self.cut(reading)

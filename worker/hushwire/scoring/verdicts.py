@@ -11,7 +11,7 @@ from hushwire.errors import HushwireError
 from hushwire.policy.gravity import MIDDLING
 from hushwire.policy.rules import ACTIONS, ALLOW, REMOVE, REVIEW, Action
 from hushwire.policy.spans import Span
-from hushwire.scoring.cascade import Work
+from hushwire.scoring.cascade import WorkDone
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -95,7 +95,7 @@ class Verdicts:
     unreadable: Bools
     model: str
     policy: str
-    work: Work
+    work: WorkDone
     explain: Callable[["Verdicts", Indices], list[Explanation]]
 
     def __len__(self) -> int:

@@ -50,6 +50,7 @@ _NEXT_WORD = 12
 _SEAM = 35  # Between a word and unread glyphs.
 _USUAL_WORD = 85
 _LONG_WORD = 6
+_LONGEST_OPEN_GUESS = 4
 _INFINITE = 2**31 - 1
 # Masks and look-alikes make the search branch. A word may take the steps of its own bytes, and
 # those that earlier words left, which bounds what any text can cost.
@@ -152,12 +153,12 @@ def _child(trie: Trie, node: int, letter: int) -> int:
 
 
 @step
-def _push(stack: Ids, depth: int, node: int, at: int, penalty: int, guess: int = 0) -> int:
-    """Leave a branch for later. After a `guess`, its next best sibling is tried too."""
+def _push(stack: Ids, depth: int, node: int, at: int, penalty: int, others: int = 0) -> int:
+    """Leave a branch for later. With `others`, its next best sibling is tried too."""
     if node == 0 or depth == len(stack):
         return depth
     stack[depth, 0], stack[depth, 1], stack[depth, 2] = node, at, penalty
-    stack[depth, 3] = guess
+    stack[depth, 3] = others
     return depth + 1
 
 
@@ -207,7 +208,10 @@ def _try_words(
                 guess = penalty + (_GUESS if node else _OPENING_GUESS)
                 drop, more = penalty + _DROP * (after - at), path[after, _MASKS_LEFT]
                 depth = _push(stack, depth, 0 if more else node, after, drop)
-                depth = _push(stack, depth, trie.ranks[node, _BEST_CHILD], at + 1, guess, 1)
+                # Far from the end of a word that no letter closes, only the likeliest letter is
+                # guessed. Trying them all would find whichever slur has the right length.
+                others = int(after < end or end - at <= _LONGEST_OPEN_GUESS)
+                depth = _push(stack, depth, trie.ranks[node, _BEST_CHILD], at + 1, guess, others)
                 depth = _push(stack, depth, node if more else 0, after, drop)
             elif letter:
                 if at > start and letter == glyphs[at - 1, SPELLING]:
