@@ -102,7 +102,7 @@ def test_a_model_that_scores_distress_reviews_it_and_still_removes_for_abuse(tmp
     names = {"threat": "distress", "toxic": "bullying"}
     thresholds = {names.get(k, k): v for k, v in moderator.manifest.thresholds.items()}
     labels = [names.get(label, label) for label in moderator.labels]
-    bundle = variant(tmp_path / "relabelled", labels=labels, thresholds=thresholds)
+    bundle = variant(tmp_path / "relabelled", labels=labels, thresholds=thresholds, reference={})
     caring = Moderator.load(bundle, preset="fast", policy={"remove": {"distress": "off"}})
     verdict = caring.check(THREAT)
     assert (verdict.action, verdict.reason) == ("review", "distress >= 0.25")

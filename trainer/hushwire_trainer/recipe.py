@@ -81,6 +81,8 @@ class Copies(Schema):
     buried: int = Field(0, ge=0)
     joined: int = Field(0, ge=0)
     negated: int = Field(0, ge=0)
+    codes: int = Field(3000, ge=0)
+    """Made by default, as the reader leaves it to the model whether A55 is a code or an insult."""
 
 
 class VocabularySettings(Schema):

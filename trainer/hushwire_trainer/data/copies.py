@@ -38,6 +38,8 @@ _ENDING_A_THING = re.compile(
     r"\b(?:delete|remove|stop|end|close|cancel|revert|break|ruin)(?= (?:the|this|that|any|all) )"
 )
 _VIOLENT = ("kill", "kill", "destroy", "nuke", "murder", "butcher", "smash", "shoot down", "axe")
+_NUMBERED = re.compile(r"\b[A-Z]*\d[A-Z\d]*\b")
+_AS_DIGITS = str.maketrans("AEIOST", "431057")
 _UNKNOWN_WORD = "жж"
 _SHORT = 40
 _ALARMING, _RUDE = 0.62, 0.8  # Shares of a word's comments that are abusive.
@@ -183,6 +185,16 @@ class _Copier:
     def joined(self) -> Iterator[Copy]:
         """Words that were run together don't always come apart as they were."""
         return (("".join(text.split()), targets) for text, targets in self._draw(self.short))
+
+    def codes(self) -> Iterator[Copy]:
+        """A rude word in capitals and digits: in its own row, and in place of a clean number."""
+        numbered = [sentence for sentence in self.clean_sentences if _NUMBERED.search(sentence)]
+        for text, targets in self.random.sample(self.abusive, len(self.abusive) * bool(numbered)):
+            word = max(distinct_words(text), key=self.usage.abusiveness, default="")
+            code = word[:1].upper() + word[1:].upper().translate(_AS_DIGITS)
+            if self.usage.abusiveness(word) > _RUDE and len(word) <= 6 and not code.isalpha():
+                yield re.sub(rf"\b{word}\b", code, text, flags=re.IGNORECASE), targets
+                yield _NUMBERED.sub(code, self.random.choice(numbered), count=1), self.nothing
 
     def negated(self) -> Iterator[Copy]:
         """A bare insult, and its denial, each alone or before a clean sentence."""
