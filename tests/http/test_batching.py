@@ -1,5 +1,6 @@
 import asyncio
 import threading
+import time
 
 from hushwire.http.batching import Batcher
 from hushwire.runtime.model import LiveModel
@@ -42,6 +43,12 @@ def test_a_small_request_does_not_wait_for_large_ones():
     assert found == [["allow"] * 1000] * 8 + [["review"]]
     assert ABUSE in batches[0]
     assert max(model.sizes) < 200
+
+
+def test_a_slow_model_gets_a_large_request_in_smaller_pieces():
+    model = Spied(lambda texts: time.sleep(0.001 * len(texts)))
+    assert together([(model, [KIND] * 200)]) == [["allow"] * 200]
+    assert model.sizes[0] > 50 > 10 > max(model.sizes[1:])
 
 
 def test_a_small_request_is_answered_while_a_long_comment_is_being_scored():

@@ -5,6 +5,7 @@ the next batch, so batches grow with the load, and a request to an idle server w
 """
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +26,8 @@ Record = dict[str, Any]
 _COMMENT_COST = 128
 PIECE_COST = 16 << 10
 _BATCH_COST = 64 << 10
+# The loop accepts no connection while it scores, so a slow model gets smaller pieces.
+_PIECE_SECONDS, _LEAST_PIECE_COST = 0.005, 1 << 10
 
 
 @dataclass(slots=True)
@@ -45,6 +48,7 @@ class Batcher:
         self._waiting: deque[_Job] = deque()
         self._large_request_lock = asyncio.Lock()
         self._long_comments = ThreadPoolExecutor(1, "long-comments")
+        self._piece_cost = PIECE_COST
 
     def close(self) -> None:
         """Wait for a long comment that is being scored, which the process's exit would do later."""
@@ -62,7 +66,7 @@ class Batcher:
             raise RefusalError(413, "A comment is over the limit of 1 MiB.", "COMMENT_TOO_LONG")
         loop = asyncio.get_running_loop()
         records: list[Record] = []
-        for piece, cost in _pieces(texts):
+        for piece, cost in self._pieces(texts):
             job = _Job(moderator, piece, community, counted, cost, loop.create_future())
             if cost > PIECE_COST:
                 # One comment cannot be cut up. The kernels release the GIL, so the loop goes on.
@@ -91,8 +95,12 @@ class Batcher:
             cost += job.cost
         if self._waiting:
             asyncio.get_running_loop().call_soon(self._next_batch)
+        began = time.perf_counter()
         for jobs in groups.values():
             self._answer([job for job in jobs if not job.done.cancelled()])
+        if cost > _LEAST_PIECE_COST // 2:
+            fitting = int(cost * _PIECE_SECONDS / max(time.perf_counter() - began, 1e-6))
+            self._piece_cost = min(max(fitting, _LEAST_PIECE_COST), PIECE_COST)
 
     def _answer(self, jobs: list[_Job]) -> None:
         try:
@@ -119,15 +127,14 @@ class Batcher:
         self._metrics.judged(verdicts)
         return records
 
-
-def _pieces(texts: Sequence[str]) -> Iterator[tuple[Sequence[str], int]]:
-    """Runs of texts with their costs. Only a run of one text can cost more than PIECE_COST."""
-    first = cost = 0
-    for at, text in enumerate(texts):
-        own = len(text) + _COMMENT_COST
-        if cost and cost + own > PIECE_COST:
-            yield texts[first:at], cost
-            first, cost = at, 0
-        cost += own
-    if cost:
-        yield texts[first:], cost
+    def _pieces(self, texts: Sequence[str]) -> Iterator[tuple[Sequence[str], int]]:
+        """Runs of texts with their costs. Only a run of one text can cost more than PIECE_COST."""
+        first = cost = 0
+        for at, text in enumerate(texts):
+            own = len(text) + _COMMENT_COST
+            if cost and cost + own > self._piece_cost:
+                yield texts[first:at], cost
+                first, cost = at, 0
+            cost += own
+        if cost:
+            yield texts[first:], cost
