@@ -19,7 +19,8 @@ _STARTS = 20
 _KILLS = 4
 _PREFERRED_LEADERS = 0  # A kind of election, which spreads the coordinators again.
 _DEFAULTS = {"consumer": {}}
-"""In place of the tests' impatient settings."""
+_BROKER_DEFAULTS = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 10_000}
+"""Both in place of the tests' impatient settings."""
 Row = list[object]
 
 
@@ -123,7 +124,7 @@ def main() -> None:
     chosen = parser.parse_args().part
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
     fast()
-    with Cluster() as cluster:
+    with Cluster(properties=_BROKER_DEFAULTS) as cluster:
         rows = [row for name in ([chosen] if chosen else parts) for row in parts[name](cluster)]
     print(markdown_table(["Trial", "Tried", "Succeeded", "Median, s", "Longest, s"], rows))
 
