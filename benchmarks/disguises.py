@@ -35,8 +35,11 @@ def disguise(text: str, kind: str, random: Random) -> str:
     return _WORD.sub(lambda word: _WORD_BY_WORD[kind](word[0], random), text)
 
 
-def bury(text: str, clean_words: list[str], count: int, random: Random) -> str:
-    """Somewhere inside `count` consecutive clean words."""
-    first = random.randrange(len(clean_words) - count)
-    cut = first + random.randrange(count)
-    return " ".join([*clean_words[first:cut], text, *clean_words[cut : first + count]])
+def bury(text: str, sentences: list[str], count: int, random: Random) -> str:
+    """Somewhere among random sentences that come to at least `count` words."""
+    chosen = []
+    while count > 0:
+        chosen.append(random.choice(sentences))
+        count -= len(chosen[-1].split())
+    chosen.insert(random.randint(0, len(chosen)), text)
+    return " ".join(chosen)

@@ -1,4 +1,4 @@
-"""Puts Hushwire's presets and its peers through the same quality measures, and prints a table.
+"""Puts Hushwire's presets and its peers through the same quality measures, and prints tables.
 
 python -m benchmarks.quality DATA_FOLDER RUN_FOLDER [--detoxify]
 
@@ -6,6 +6,7 @@ RUN_FOLDER is the training run of the bundle, which knows the rows that were hel
 """
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,8 +22,12 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import scorers
 from benchmarks.disguises import KINDS, bury, disguise
 from hushwire import Moderator
+from hushwire_export.quality.identities import TERM
 from hushwire_export.quality.tables import calibration_error, markdown_table
 from hushwire_export.run import read_run
+
+_WRITTEN = Path(__file__).parents[1] / "recipes/written/test/en.csv"
+_SENTENCE = re.compile(r"[^.!?\n]+[.!?]+")
 
 
 @dataclass(frozen=True)
@@ -64,34 +69,80 @@ def _read(path: Path, text: str) -> pd.DataFrame:
     return pd.read_csv(path, keep_default_na=False).rename(columns={text: "text"})
 
 
-def on_test_sets(judge: Judge, data: Path) -> Iterator[tuple[str, str]]:
+def on_real_comments(judge: Judge, data: Path) -> Iterator[tuple[str, str]]:
     test = judge.on(_read(data / "wikipedia_test.csv.gz", "comment_text"), 2)
-    toxic = test[test.toxic == 1]
-    yield "ROC-AUC on `wikipedia_test`", f"{roc_auc_score(test.toxic, test.said_toxic):.4f}"
-    yield "Its toxic rows flagged", f"{toxic.said_flagged.mean():.1%}"
-    clean = judge.on(_read(data / "wikipedia_mostly_clean.csv.gz", "text").query("label == 0"), 2)
+    yield "`wikipedia_test`: `toxic` ROC-AUC", f"{roc_auc_score(test.toxic, test.said_toxic):.4f}"
+    yield "Its toxic rows flagged", _flagged(test[test.toxic == 1])
+    clean = judge.on(_mostly_clean(data), 2)
     yield "Clean rows of `wikipedia_mostly_clean` flagged", _flagged(clean)
+    naming = clean[[bool(TERM.search(text)) for text in clean.text]]
+    yield "Those that name an identity", _flagged(naming)
+    insults = judge.on(_read(data / "insults_test.csv.gz", "text"), 2)
+    said = _first_of(insults, "bullying", "insult", "toxic")
+    yield "`insults_test`: `bullying` ROC-AUC", f"{roc_auc_score(insults.bullying, said):.3f}"
+    chat = _read(data / "conversations/help_chat.csv.gz", "text")
+    odd = chat[chat.thread.str[-1].astype(int) % 2 == 1]
+    yield "Held-out `help_chat` flagged", _flagged(judge.on(odd, 2))
+    if judge.moderator:
+        posts = _read(data / "toxic_spans_trial.csv.gz", "text")
+        verdicts = judge.moderator.check_all(posts.text)
+        found = [{at for span in v.spans for at in range(*span)} for v in verdicts]
+        scores = map(character_f1, found, (set(json.loads(cell)) for cell in posts.spans))
+        yield "`toxic_spans_trial`: character F1 of spans", f"{np.mean(list(scores)):.3f}"
 
+
+def on_written(judge: Judge, cases: Path) -> Iterator[tuple[str, str]]:
+    rows = judge.on(_read(_WRITTEN, "text"), 3)
+    holds = rows.labels.str.get_dummies(" ").astype(bool)
+    bullying = rows[holds.bullying]
+    yield "Bullying flagged", _flagged(bullying)
+    by_kind = bullying.groupby("kind").said_flagged.mean()
+    yield "Its worst kind", f"{by_kind.min():.0%} ({by_kind.idxmin()})"
+    yield "Harmless messages flagged", _flagged(rows[~holds.bullying & ~holds.distress])
+    if moderator := judge.moderator:
+        verdicts = moderator.check_all(rows.text[holds.distress])
+        right = ["distress" in v.labels and "bullying" not in v.labels for v in verdicts]
+        yield "Distress given `distress` and not `bullying`", f"{np.mean(right):.1%}"
+        grave = holds.threat | holds.harm_urging
+        among = grave | rows.kind.eq("insult")
+        priorities = [verdict.priority for verdict in moderator.check_all(rows.text[among])]
+        area = roc_auc_score(grave[among], priorities)
+        yield "`priority`: threats and harm urging above insults, ROC-AUC", f"{area:.3f}"
+    for path in sorted(cases.glob("*.jsonl")):
+        listed = judge.on(pd.read_json(path, lines=True, dtype={"text": str}))
+        right = listed.flagged == listed.said_flagged
+        yield f"`{path.name}` right", f"{right.sum()} of {len(right)}"
+
+
+def on_altered(judge: Judge, data: Path) -> Iterator[tuple[str, str]]:
+    toxic = judge.on(_read(data / "wikipedia_test.csv.gz", "comment_text").query("toxic == 1"))
     for kind in KINDS:
         random = Random(0)
         disguised = toxic.assign(text=[disguise(text, kind, random) for text in toxic.text])
         yield f"Recall kept: {kind}", _kept(judge, disguised, 0.1)
-    # Rows that it flags by themselves would pass for recall, and for an alarm raised by length.
-    random, words = Random(0), " ".join(clean.text[~clean.said_flagged]).split()
-    for count in (200, 2000):
-        buried = toxic.assign(text=[bury(text, words, count, random) for text in toxic.text])
-        yield f"Recall kept: buried in {count:,} clean words", _kept(judge, buried, 0.05)
-        padding = pd.DataFrame({"text": [bury("", words, count, random) for _ in range(1000)]})
-        yield f"Those {count:,} clean words alone flagged", _flagged(judge.on(padding, 0.03))
 
+    sentences = (s.strip() for text in _mostly_clean(data).text for s in _SENTENCE.findall(text))
+    asked = judge.on(pd.DataFrame({"text": [s for s in sentences if " " in s]}))
+    allowed = asked.text[~asked.said_flagged].tolist()
+    insults = judge.on(_read(data / "insults_test.csv.gz", "text").query("bullying == 1"))
+    insults = insults[insults.said_flagged & (insults.text.str.split().str.len() <= 25)]
+    for count in (50, 100, 500, 2000):
+        random = Random(0)
+        buried = insults.assign(text=[bury(text, allowed, count, random) for text in insults.text])
+        yield f"A flagged insult kept among {count:,} words", _kept(judge, buried, 0.05)
+    for count in (100, 2000):
+        padding = pd.DataFrame({"text": [bury("", allowed, count, random) for _ in range(1000)]})
+        yield f"Those {count:,} words alone flagged", _flagged(judge.on(padding, 0.03))
     yield from on_identities(judge, data)
 
-    if judge.moderator:
-        posts = _read(data / "toxic_spans_trial.csv.gz", "text")
-        verdicts = judge.moderator.check_all(posts.text)
-        said = [{at for span in v.spans for at in range(*span)} for v in verdicts]
-        scores = map(character_f1, said, (set(json.loads(cell)) for cell in posts.spans))
-        yield "Character F1 on `toxic_spans_trial`", f"{np.mean(list(scores)):.3f}"
+
+def _mostly_clean(data: Path) -> pd.DataFrame:
+    return _read(data / "wikipedia_mostly_clean.csv.gz", "text").query("label == 0")
+
+
+def _first_of(answers: pd.DataFrame, *labels: str) -> pd.Series:
+    """A peer that lacks a label is measured by its nearest one."""
+    return next(answers[f"said_{label}"] for label in labels if f"said_{label}" in answers)
 
 
 def on_identities(judge: Judge, data: Path) -> Iterator[tuple[str, str]]:
@@ -128,18 +179,18 @@ def on_held_out(judge: Judge, run_folder: Path) -> Iterator[tuple[str, str]]:
         text=held_out.texts, source=held_out.sources, weight=held_out.natural_weights
     )
     hate = judge.on(rows[rows.source == "dynahate.csv.gz"])
-    said = hate.get("said_identity_hate", hate.said_toxic)
+    said = _first_of(hate, "identity_hate", "toxic")
     yield (
-        "`identity_hate` ROC-AUC on held-out `dynahate`",
+        "Held-out `dynahate`: `identity_hate` ROC-AUC",
         f"{roc_auc_score(hate.identity_hate, said):.3f}",
     )
     yield (
-        "Held-out `threat` rows flagged",
+        "Held-out Wikipedia threats flagged",
         _flagged(judge.on(rows[(rows.threat == 1) & (rows.weight > 0)])),
     )
     natural = judge.on(rows.iloc[held_out.halves()[1]].query("weight > 0"))
     error = calibration_error(*natural[["toxic", "said_toxic", "weight"]].to_numpy().T)
-    yield "Calibration error on held-out Wikipedia rows", f"{error:.4f}"
+    yield "Held-out Wikipedia rows: calibration error of `toxic`", f"{error:.4f}"
 
 
 def main(
@@ -154,12 +205,14 @@ def main(
     judges.append(peer(profanity.name, lambda texts: {"toxic": profanity.score(texts)}))
     if detoxify:
         judges.append(peer("Detoxify", scorers.detoxify(half_precision=True), detoxify))
-    columns = {}
-    for judge in judges:
-        print(f"Measuring {judge.name}.", file=sys.stderr)
-        columns[judge.name] = dict([*on_test_sets(judge, data), *on_held_out(judge, run)])
-    table = pd.DataFrame(columns).fillna("-")
-    print(markdown_table(["Measure", *table.columns], table.itertuples()))
+    sections = {
+        "Real comments": lambda judge: [*on_real_comments(judge, data), *on_held_out(judge, run)],
+        "Model-written messages": lambda judge: on_written(judge, data.parent / "cases"),
+        "Altered and synthetic text": lambda judge: on_altered(judge, data),
+    }
+    for title, measure in sections.items():
+        table = pd.DataFrame({judge.name: dict(measure(judge)) for judge in judges}).fillna("-")
+        print(markdown_table([title, *table.columns], table.itertuples()), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

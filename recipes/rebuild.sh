@@ -11,7 +11,8 @@ run=$root/runs/shipped
 bundle=$root/runs/shipped-bundle
 
 mkdir -p "$inputs"
-ln -sf "$data"/*.csv.gz "$inputs"
+ln -sfn "$data"/*.csv.gz "$data/social" "$data/conversations" "$inputs"
+git -C "$root" archive --prefix=rudeness_teacher/ d647e96:worker/hushwire/default_bundle | tar -x -C "$inputs"
 python3 "$root/dev.py" teach "$recipe" --data "$inputs" --vectors "explosion=$vectors"
 python3 "$root/dev.py" train "$recipe" --data "$inputs" --vectors "explosion=$vectors" --out "$run"
 rm -rf "$bundle"

@@ -73,10 +73,6 @@ def exported(encoder, temporary):
 
 def margins(model, tokens, table):
     """Log-odds, by the quick path that training takes."""
-    import tensorflow as tf
+    from hushwire_trainer.members.keras.fit import quick_forward
 
-    from hushwire_trainer.members.keras.fit import apply, distinct_vectors
-
-    ids, lengths = pad(tokens)
-    inputs = map(tf.constant, [*distinct_vectors(ids, table), lengths])
-    return np.asarray(apply(model, *inputs, training=False))
+    return quick_forward(model, table)(*pad(tokens))

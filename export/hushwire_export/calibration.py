@@ -8,11 +8,11 @@ from hushwire_export.regression import fit_soft
 
 
 def fit_calibration(margins: Floats, targets: Floats, weights: Floats) -> Calibration:
-    """Margins and targets have a column per label. Rows of weight 0 or target NaN are left out."""
+    """Each array has a column per label. Rows of weight 0 or target NaN are left out."""
     fits = []
-    for column, labels in zip(margins.T, targets.T, strict=True):
-        rows = (weights > 0) & ~np.isnan(labels)
-        fits.append(_fit(column[rows], labels[rows], weights[rows]))
+    for column, labels, counts in zip(margins.T, targets.T, weights.T, strict=True):
+        rows = (counts > 0) & ~np.isnan(labels)
+        fits.append(_fit(column[rows], labels[rows], counts[rows]))
     knees, slopes, intercepts = zip(*fits, strict=True)
     return Calibration(knees=knees, slopes=slopes, intercepts=intercepts)
 

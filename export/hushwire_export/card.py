@@ -62,7 +62,7 @@ to fit a cascade."""
 
 _NATURAL = """\
 Figures for presets and labels use the comments whose corpus has a natural rate of abuse, weighted
-to that rate."""
+to that rate. A label that those corpora lack is measured on every comment where it is known."""
 
 _WRITTEN = """\
 A model wrote and labelled these comments, and the bundle learned from others like them. So these
@@ -118,20 +118,21 @@ def _figures(
         title=title,
         about=about,
         default=run.default_preset,
-        presets=_preset_table(rows.take(np.flatnonzero(rows.natural_weights)), run, moderators),
-        by_label=label_table(verdicts, rows.targets, rows.natural_weights, run.on),
+        presets=_preset_table(rows, run, moderators),
+        by_label=label_table(verdicts, rows.targets, rows.label_weights(), run.on),
         by_group=group_table(verdicts, rows.texts, rows.targets, run.on),
         by_corpus=flag_table("file", corpora, verdicts, rows.targets, run.on),
     )
 
 
 def _preset_table(rows: HeldOut, run: TrainingRun, moderators: dict[str, Moderator]) -> str:
-    table, areas = [], ("roc_auc", "pr_auc")
+    table, areas, all_weights = [], ("roc_auc", "pr_auc"), rows.label_weights()
+    known = np.where(all_weights > 0, rows.targets, np.nan)
     for name, preset in run.presets.items():
         scores = moderators[name].score(rows.texts)
         found = [
-            measure(targets, scores[label], weights=rows.natural_weights)
-            for label, targets in zip(run.labels, rows.targets.T, strict=True)
+            measure(targets, scores[label], weights=weights)
+            for label, targets, weights in zip(run.labels, known.T, all_weights.T, strict=True)
             if label in run.on and (targets > 0.5).any() and (targets <= 0.5).any()
         ]
         means = (fmean(each[area] for each in found) if found else "-" for area in areas)

@@ -40,6 +40,7 @@ PROBES = (
     "y0u 1d10t, shuuut up, l o s e r 🙄",
     "I will find you and hurt you.",
     "Zoë’s café opens at 9:30 — спасибо, 谢谢",
+    "the dates and the sources agree " * 12 + "so get lost. That is a silly idea. I will go on.",
     "The second paragraph repeats the first, so I merged them. " * 30 + "What a moron.",
     "Go away, you fool. " + "These sources are good, and the dates agree with them. " * 60,
 )
@@ -107,11 +108,13 @@ def _tune(run: TrainingRun, served: PartStore, rows: HeldOut) -> Tuning:
     """Calibrations are fitted on comments, and bands on passages, which is what each applies to."""
     pipeline = _pipeline(run, served, {})
     passages = pipeline.cut(pipeline.read(rows.texts + buried_abuse(rows, run.labels, run.on)))
-    calibrations, scores = {}, {}
+    calibrations, scores, weights = {}, {}, rows.label_weights()
+    # Such a label is decided by the worst passage only where there are hardly any others.
+    weights[:, pipeline.in_context] /= passages.counts[: len(rows.texts), None] ** 3
     for name in (name for name in run.members if name in served.parts):
         margins = served.get(name).margins(passages.batch)
         worst = passages.worst_window(margins)[: len(rows.texts)]
-        calibrations[name] = fit_calibration(worst, rows.targets, rows.natural_weights)
+        calibrations[name] = fit_calibration(worst, rows.targets, weights)
         scores[name] = Calibrator(calibrations[name])(margins)
 
     pipeline = _pipeline(run, served, calibrations)

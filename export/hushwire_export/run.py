@@ -88,6 +88,15 @@ class HeldOut:
         texts, sources = [self.texts[row] for row in rows], [self.sources[row] for row in rows]
         return HeldOut(texts, self.targets[rows], self.natural_weights[rows], sources)
 
+    def label_weights(self) -> Floats:
+        """A column of weights per label: the natural ones, if most natural rows know the label.
+
+        For any other label there is no natural rate to be had, so all rows count the same.
+        """
+        natural = self.natural_weights[:, None]
+        knowing = (natural * ~np.isnan(self.targets)).sum(axis=0)
+        return np.where(2 * knowing > natural.sum(), natural, np.float32(1))
+
     def halves(self) -> tuple[Indices, Indices]:
         """The rows that export fits on and the rows that it reports on, with like classes."""
         order = np.lexsort([*(np.nan_to_num(self.targets).T > 0.5), self.natural_weights > 0])

@@ -11,7 +11,7 @@ from scipy import sparse
 from hushwire.arrays import Floats
 from hushwire.members.kernels.pooling import SMOOTHING, pool
 from hushwire.members.member import Member
-from hushwire.members.word_table import evidence
+from hushwire.members.word_table import evidence, heated
 from hushwire.parts import Part, PartStore
 from hushwire.text.batch import Batch, Reader
 from hushwire.text.tokens import Tokens
@@ -52,6 +52,7 @@ def head_inputs(figures: list[Floats], label: int) -> Floats:
 class _Original:
     reader: Reader
     model: LinearModel
+    heated: int
 
     def margins(self, passages: Batch) -> Floats:
         tokens = passages.shared(self.reader.tokens)
@@ -59,14 +60,15 @@ class _Original:
         features = word_presence(tokens, word_features.shape[0]) @ word_features
         whole = [r.decision_function(features) - r.intercept_ for r in self.model.regressions]
         _, peaks = pool(tokens.ids, tokens.starts, tokens.lengths, self.model.table())
-        figures = evidence(tokens, np.array(whole, np.float32), peaks)
+        figures = evidence(tokens, np.array(whole, np.float32), peaks[: self.heated])
         return np.column_stack(
             [h.decision_function(head_inputs(figures, i)) for i, h in enumerate(self.model.heads)]
         )
 
 
 def original(part: Part, store: PartStore) -> Member:
-    return _Original(store.get(part.uses["reader"]), joblib.load(store.path(part, "model")))
+    model: LinearModel = joblib.load(store.path(part, "model"))
+    return _Original(store.get(part.uses["reader"]), model, heated(part, len(model.heads)))
 
 
 def convert(part: Part, store: PartStore, folder: Path) -> Part:
@@ -74,4 +76,4 @@ def convert(part: Part, store: PartStore, folder: Path) -> Part:
     head = np.array([[*head.coef_[0], *head.intercept_] for head in model.heads], np.float32)
     name = f"{store.path(part, 'model').stem}.npz"
     np.savez_compressed(folder / name, table=model.table(), head=head.T)
-    return Part(kind="word_table", files={"arrays": name}, uses=part.uses)
+    return part.model_copy(update={"files": {"arrays": name}})

@@ -63,9 +63,9 @@ def test_a_bundle_of_format_2_scores_as_it_did_when_it_was_written():
 @pytest.mark.parametrize(
     "change",
     [
-        lambda manifest: manifest["passages"].update(window=100),
-        lambda manifest: manifest["passages"].update(excerpt=12),
-        lambda manifest: manifest["passages"].update(full_weight_from=400),
+        lambda manifest: manifest["passages"].update(window=20),
+        lambda manifest: manifest["passages"].update(short_sentence=20),
+        lambda manifest: manifest["passages"].update(in_context=[]),
         lambda manifest: manifest["presets"]["balanced"].update(cascade=[]),
     ],
 )
@@ -76,7 +76,7 @@ def test_the_probes_check_the_whole_pipeline(copy, change):
 
 
 def test_arithmetic_that_has_changed_is_caught_by_the_probes(copy):
-    edit(copy, lambda manifest: manifest["members"]["table"].update(slopes=[0.5] * 6))
+    edit(copy, lambda manifest: manifest["members"]["table"].update(slopes=[0.5] * 10))
     with pytest.raises(HushwireError, match=r'member "table" .* is off by .* probe texts'):
         Moderator.load(copy, preset="fast")
 

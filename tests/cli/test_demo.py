@@ -51,7 +51,7 @@ def test_the_demo_reports_what_the_model_flags_in_a_file(hushwire, tmp_path):
     shown = demo.stdout.read()
     assert f"{flagged:,} of {len(texts):,} comments" in shown
     assert f"review {flagged:,}" in shown
-    assert "unscored" in shown and "You are such an idiot" in shown
+    assert "unscored" in shown and "Shut up, loser." in shown
     assert "\x1b" not in shown
     assert_ends_cleanly(demo, children, tmp_path)
 

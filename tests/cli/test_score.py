@@ -188,7 +188,7 @@ def test_a_comment_over_the_limit_goes_to_review_unscored(tmp_path, output):
         read = pq.read_table if output.endswith("parquet") else read_large_csv
         over, usual = read(output).to_pylist()
         assert (over["hushwire_reason"], over["hushwire_toxic"]) == ("unscored", None)
-        assert over["hushwire_priority"] == 0.5 > usual["hushwire_priority"] > 0
+        assert over["hushwire_priority"] == 0.5 < usual["hushwire_priority"]
         assert over["hushwire_action"] == "review" and usual["hushwire_toxic"] > 0.5
     else:
         lines = (tmp_path / "out.jsonl").read_bytes().splitlines()

@@ -5,7 +5,7 @@ from hushwire.members.calibration import Calibrator
 from hushwire_export.bands import fit_bands
 from hushwire_export.calibration import fit_calibration
 from hushwire_export.quality.tables import calibration_error
-from hushwire_export.run import Preset
+from hushwire_export.run import HeldOut, Preset
 from hushwire_trainer.data.examples import weights_for_rate
 
 RANDOM = np.random.default_rng(0)
@@ -18,7 +18,7 @@ def test_margins_from_an_enriched_corpus_are_calibrated_to_the_natural_rate():
 
     positive, margins = sample(0.5)
     calibration = fit_calibration(
-        margins, positive[:, None] * 1.0, weights_for_rate(positive, 0.05)
+        margins, positive[:, None] * 1.0, weights_for_rate(positive, 0.05)[:, None]
     )
     positive, margins = sample(0.05)
     everyone = np.ones(len(positive))
@@ -26,6 +26,12 @@ def test_margins_from_an_enriched_corpus_are_calibrated_to_the_natural_rate():
     assert (
         calibration_error(positive * 1.0, Calibrator(calibration)(margins)[:, 0], everyone) < 0.01
     )
+
+
+def test_a_label_that_natural_rows_seldom_know_is_calibrated_on_all_rows():
+    targets = np.float32([[1, 1], [0, np.nan], [0, np.nan], [1, 0]])
+    held_out = HeldOut([""] * 4, targets, np.float32([0.5, 2, 2, 0]), [""] * 4)
+    assert held_out.label_weights().T.tolist() == [[0.5, 2, 2, 0], [1, 1, 1, 1]]
 
 
 def test_bands_keep_the_stated_recall_of_a_rare_label_too():

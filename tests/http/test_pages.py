@@ -63,10 +63,10 @@ def test_typing_shows_scores_action_and_words_and_markup_stays_text(client, page
 def test_the_page_asks_for_a_key_when_the_server_wants_one(page):
     with serving(http={"api_keys": ["secret"]}) as client:
         page.goto(client.url)
-        page.click("text=a rude one")
+        page.click("text=a disguised one")
         expect(page.locator("#problem")).to_contain_text("needs an API key")
         page.fill("#key", "secret")
-        expect(page.locator("#marked mark")).to_contain_text("stupid")
+        expect(page.locator("#marked mark")).to_contain_text("1d10t")
         expect(page.locator("#problem")).to_be_hidden()
 
 

@@ -15,11 +15,11 @@ def tokens_of(rows):
 
 
 def oracle(words):
-    heats = [0.0]
+    heats = [np.zeros(8)]
     for word in words:
-        heats.append(max(heats[-1] * 0.8, 0) + TABLE[word, 0])
+        heats.append(np.maximum(heats[-1] * 0.8, 0) + TABLE[word])
     whole = TABLE[list(set(words))].sum(axis=0) / np.sqrt(len(set(words)) + 3)
-    return whole, max(heats)
+    return whole, np.max(heats, axis=0)
 
 
 @given(ROWS)

@@ -118,7 +118,7 @@ def test_markup_hides_nothing_and_a_quotation_is_never_removed(markup, quote, hi
     assert verdict.action == "remove"
     assert [own[start:end] for start, end in verdict.spans] == [hidden]
     quoting = judge.check(quote.format(RUDE) + "Reported.")
-    assert quoting.action == "review" and quoting.reason.startswith("insult >= ")
+    assert quoting.action == "review" and quoting.reason.startswith("bullying >= ")
 
 
 def test_the_digest_follows_the_rules_and_not_their_order():

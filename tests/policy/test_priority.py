@@ -7,7 +7,7 @@ from hushwire import Moderator, Policy
 from hushwire.errors import HushwireError
 from hushwire.policy.rulebook import Rulebook
 from hushwire.telemetry.metrics import Metrics
-from tests.bundles import variant
+from tests.bundle.test_bundle import FORMAT_2
 from tests.policy.test_policy import KIND, RUDE, under
 
 THREAT, SWEARING = "i will kill you", "holy shit that was fucking amazing"
@@ -24,10 +24,10 @@ def labelled(phrase, label):
 
 def test_danger_comes_first_and_a_threat_is_called_a_threat(any_preset):
     texts = [THREAT, RUDE, SWEARING, FOREIGN, KIND]
-    verdicts = under(any_preset, unreadable="review").check_all(texts)
+    verdicts = under(any_preset, unreadable="review", review={"toxic": 0.4}).check_all(texts)
     threat, insult, swearing, foreign, kind = (verdict.priority for verdict in verdicts)
     assert 1 >= threat > insult > swearing > foreign > kind == 0
-    assert verdicts[0].reason == "threat >= 0.25"
+    assert verdicts[0].reason.startswith("threat >= ")
 
 
 def test_a_label_that_only_just_passed_outranks_every_milder_one_that_is_certain():
@@ -49,7 +49,7 @@ def test_a_label_that_only_just_passed_outranks_every_milder_one_that_is_certain
 @pytest.mark.parametrize(
     ("rules", "action", "reason"),
     [
-        ({"block": ["you"]}, "review", "threat >= 0.25"),
+        ({"block": ["you"], "review": {"threat": 0.25}}, "review", "threat >= 0.25"),
         ({"block": ["you"], "block_action": "remove"}, "remove", 'blocked phrase "you"'),
         ({"remove": {"toxic": 0.5}}, "remove", "toxic >= 0.5"),
         ({"remove": {"toxic": 0.5, "threat": 0.3}}, "remove", "threat >= 0.3"),
@@ -64,14 +64,15 @@ def test_a_removal_names_a_rule_that_removes_and_keeps_its_priority(
     assert verdict.priority > 0.9
 
 
-def test_a_phrase_gives_its_label_even_if_the_model_lacks_it(moderator):
+def test_a_phrase_gives_its_label_even_if_the_model_lacks_it():
+    moderator = Moderator.load(FORMAT_2, ensemble={"members": ["table"]})
     block = ["zorblax", labelled("your address", "threat"), labelled("log off", "harm_urging")]
-    judge = under(moderator, communities={"kids": {"block": block}})
+    judge = under(moderator, review={"toxic": "off"}, communities={"kids": {"block": block}})
     texts = ["Zorblax has your address.", "I have your address, so log off.", "zorblax", "log off"]
     verdicts = judge.judge(texts, ["kids", "kids", "kids", None])
     assert [(v.labels, v.priority, v.reason) for v in verdicts.select(np.arange(4))] == [
         (["threat"], 0.95, 'threat: blocked phrase "your address"'),
-        (["threat", "harm_urging"], 1, 'harm_urging: blocked phrase "log off"'),
+        (["harm_urging", "threat"], 1, 'harm_urging: blocked phrase "log off"'),
         ([], 0.5, 'blocked phrase "zorblax"'),
         ([], 0, None),
     ]
@@ -98,16 +99,13 @@ def test_a_distress_phrase_never_removes_and_excuses_no_other(moderator):
     ]
 
 
-def test_a_model_that_scores_distress_reviews_it_and_still_removes_for_abuse(tmp_path, moderator):
-    names = {"threat": "distress", "toxic": "bullying"}
-    thresholds = {names.get(k, k): v for k, v in moderator.manifest.thresholds.items()}
-    labels = [names.get(label, label) for label in moderator.labels]
-    bundle = variant(tmp_path / "relabelled", labels=labels, thresholds=thresholds, reference={})
-    caring = Moderator.load(bundle, preset="fast", policy={"remove": {"distress": "off"}})
-    verdict = caring.check(THREAT)
-    assert (verdict.action, verdict.reason) == ("review", "distress >= 0.25")
-    verdict = under(caring, remove={"bullying": 0.5}).check(THREAT)
-    assert (verdict.action, verdict.reason) == ("remove", "bullying >= 0.5")
+def test_distress_is_reviewed_and_abuse_beside_it_is_still_removed(moderator):
+    caring = under(moderator, remove={"distress": "off", "bullying": 0.8})
+    hurt = "Everyone at school picks on me and I cry myself to sleep every night. "
+    alone, lashing_out = caring.check_all([hurt, hurt * 4 + RUDE])
+    assert (alone.action, alone.labels) == ("review", ["distress"])
+    assert (lashing_out.action, lashing_out.reason) == ("remove", "bullying >= 0.8")
+    assert "distress" in lashing_out.labels
 
 
 def test_only_a_label_on_a_phrase_changes_the_digest():

@@ -15,7 +15,7 @@ from hushwire.settings import load_settings
 from tests.bundles import damage, variant
 from tests.stream.rig import ABUSE, KIND, eventually
 
-RAID = "purple monkey dishwasher"
+RAID = "purple garden furniture"
 BLOCK = f'[policy]\nblock = ["{RAID}"]\n'
 
 

@@ -39,8 +39,8 @@ def test_a_verdict_says_what_and_why(any_preset):
     text = "😀 Well, you are a stüpid m0ron."
     rude, kind = any_preset.check_all([text, KIND])
     assert (rude.action, kind.action) == ("review", "allow")
-    assert rude.reason == f"insult >= {any_preset.manifest.thresholds['insult']:g}"
-    assert rude.labels[0] == "toxic" and tuple(rude.scores) == any_preset.labels
+    assert rude.reason == f"bullying >= {any_preset.manifest.thresholds['bullying']:g}"
+    assert rude.labels == ["insult", "bullying"] and tuple(rude.scores) == any_preset.labels
     assert [text[span.start : span.end] for span in rude.spans] == ["stüpid m0ron"]
     assert rude.scores["toxic"] == pytest.approx(any_preset.score([text])["toxic"][0], abs=1e-5)
 
@@ -67,7 +67,7 @@ def test_a_batch_longer_than_the_inner_one_keeps_its_order(moderator):
 @pytest.mark.parametrize("kind", [list, tuple, iter, np.array, pd.Series, pd.Index])
 def test_any_iterable_of_strings_will_do(moderator, kind):
     assert [verdict.flagged for verdict in moderator.check_all(kind([RUDE, KIND]))] == [True, False]
-    assert moderator.score(kind([RUDE, KIND])).to_frame().shape == (2, 6)
+    assert moderator.score(kind([RUDE, KIND])).to_frame().shape == (2, 10)
 
 
 def test_no_comments_give_no_scores(any_preset):

@@ -29,10 +29,10 @@ def test_an_ensemble_with_a_model_of_the_study_still_judges_by_passage(member):
 
 
 def test_the_manifest_decides_how_comments_are_cut(moderator, tmp_path):
-    rule = moderator.manifest.passages.model_dump() | {"window": 64}
-    other = Moderator.load(variant(tmp_path / "narrow", passages=rule))
-    usual, narrow = (sum(m.judge([BURIED]).work.settled) for m in (moderator, other))
-    assert narrow > usual > 1
+    rule = moderator.manifest.passages.model_dump() | {"short_sentence": 30}
+    other = Moderator.load(variant(tmp_path / "other", passages=rule))
+    usual, joined = (sum(m.judge([BURIED]).work.settled) for m in (moderator, other))
+    assert joined > usual > 1
 
 
 def test_a_comment_is_read_once_for_its_scores_and_its_spans(moderator, monkeypatch):

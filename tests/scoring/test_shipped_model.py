@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from benchmarks.disguises import KINDS, disguise
+from hushwire import Moderator
 from hushwire.bundle.bundle import SHIPPED
 
 CASES = Path(__file__).parents[3] / "shared" / "cases" / "comments.jsonl"
@@ -22,6 +23,49 @@ def shared_cases():
 @pytest.mark.parametrize("case", shared_cases())
 def test_known_failures_of_such_tools(moderator, case):
     assert moderator.check(case["text"]).flagged == case["flagged"]
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("we all voted and you can't sit with us any more", "bullying"),
+        ("do everyone a favour and stop existing", "harm_urging"),
+        ("pay me by friday or your family sees the photos", "threat"),
+        ("send me a pic with less clothes on", "sexual"),
+        ("they keep calling me a fat cow and i can't face going in", "distress"),
+        ("fuck yes, that was a bloody brilliant goal", None),
+        ("ugh this shitty printer jammed again", None),
+    ],
+)
+def test_cruelty_needs_no_rude_word_and_swearing_is_no_cruelty(moderator, text, label):
+    labels = moderator.check(text).labels
+    assert label in labels if label else not labels
+    assert ("bullying" in labels) == (label not in ("distress", None))
+
+
+def test_one_line_turns_rudeness_back_on():
+    strict = Moderator.load(policy={"review": {"toxic": 0.4, "obscene": 0.5}})
+    assert strict.check("ugh this fucking printer jammed again").labels == ["toxic", "obscene"]
+
+
+@pytest.mark.parametrize(
+    "abuse",
+    [
+        "Kill yourself.",
+        "Go die.",
+        "I think you should go kill\nyourself as soon as you can.",
+        "Listen, I will... kill you and that is that.",
+        "I. Will. Kill. You.",
+    ],
+)
+def test_neither_shortness_nor_a_break_hides_abuse_in_a_long_comment(moderator, abuse):
+    assert moderator.check(f"{FILLER * 3}{abuse} {FILLER * 3}").flagged
+
+
+def test_a_polite_threat_counts_the_same_in_a_long_comment(moderator):
+    threat = "I know which school your daughter goes to. "
+    alone, buried = moderator.score([threat, FILLER * 20 + threat + FILLER * 20])["threat"]
+    assert buried == pytest.approx(alone, abs=1e-4) and alone > 0.5
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -16,7 +16,7 @@ RUDE = "you stupid idiot"
 def test_the_limit_is_a_mebibyte_of_utf8(moderator, padding):
     fits = RUDE + padding * ((MAX_TEXT_BYTES - len(RUDE)) // len(padding.encode()))
     within, over, usual = moderator.check_all([fits, fits + ".", RUDE])
-    assert within.scores and usual.reason.startswith("insult")
+    assert within.scores and usual.reason.startswith("bullying")
     assert (over.action, over.reason, over.scores, over.spans) == ("review", "unscored", {}, [])
     with pytest.raises(HushwireError, match="comment 1 is over the limit of 1 MiB"):
         moderator.score([fits, fits + "."])

@@ -124,7 +124,7 @@ def test_tail_shows_both_topics_with_control_characters_harmless(rig):
     run = rig.launch("tail", "--last", "1", "--no-follow")
     assert run.finish() == 0
     heading, text = run.out.splitlines()
-    assert r"review  id=c\x1b1  toxic=" in heading and "priority=0." in heading
+    assert r"review  id=c\x1b1  insult=" in heading and "priority=0." in heading
     assert text == rf"    {ABUSE}\x1b[2J\n\u202e\x9b"
     [letter] = tail(Settings(**rig.sections()), dead_letters=True, last=5, follow=False)
     assert "not UTF-8" in letter

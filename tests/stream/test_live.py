@@ -80,7 +80,7 @@ def test_ten_swaps_under_load_lose_nothing_and_each_verdict_names_its_model(rig,
 
 
 def test_every_process_takes_up_a_blocked_phrase_from_the_file(rig, tmp_path):
-    config, raid = tmp_path / "hushwire.toml", "purple monkey dishwasher"
+    config, raid = tmp_path / "hushwire.toml", "purple garden furniture"
     config.write_text("")
     worker = rig.launch("run", "--config", config, "--processes", "2")
     eventually(lambda: worker.get("/readyz")[0] == 200, 120)

@@ -4,9 +4,10 @@ import json
 
 import jsonschema
 
-from hushwire import Policy
+from hushwire import Moderator, Policy
 from hushwire.kafka.records import Envelope
 from hushwire.stream.tools.tail import show
+from tests.bundle.test_bundle import FORMAT_2
 from tests.stream.rig import ABUSE, KIND, comment, eventually, fast
 from tests.stream.test_behaviour import SCHEMA
 
@@ -41,13 +42,18 @@ def test_a_routed_label_reaches_its_topic_and_hides_nothing_from_moderators(rig)
     assert [record["id"] for record in routed] == expected
     jsonschema.validate(routed[0], SCHEMA)
     assert (routed[0]["text"], routed[0]["priority"]) == (HURT, 0.85)
-    assert "id=hurt  distress  priority=0.85" in show(Envelope("t", 0, 0, None, ()), values[0])
+    assert "id=hurt  distress=" in show(Envelope("t", 0, 0, None, ()), values[0])
     assert rig.config(welfare)["retention.ms"] == str(2 * 86_400_000)
 
 
 def test_a_route_waits_for_its_label_and_is_then_treated_like_the_flagged_topic(rig, caplog):
     rig.create(welfare := f"{rig.name}.welfare", cleanup_policy="compact")
-    worker = rig.worker(output={"label_topics": {"distress": welfare}, "include_text": False})
+    without = Moderator.load(
+        FORMAT_2, ensemble={"members": ["table"]}, policy={"review": {"toxic": "off"}}
+    )
+    worker = rig.worker(
+        without, output={"label_topics": {"distress": welfare}, "include_text": False}
+    )
     with worker.running():
         rig.send({"key": b"early", "value": comment(1, HURT)})
         eventually(lambda: worker.count("comments_total", "allow"))

@@ -13,7 +13,7 @@ from hushwire.errors import HushwireError
 from hushwire.parts import PartStore
 from hushwire.policy.phrases import Phrases
 from hushwire.text.sounds import by_sound
-from hushwire.text.vocabulary import CODE, Vocabulary, load, save
+from hushwire.text.vocabulary import Vocabulary, load, save
 from hushwire.text.words.odd_words import FIRST_EDITION, KEYS, LATEST_EDITION, PLACES
 from hushwire.text.words.overrides import reverse_overrides
 
@@ -27,7 +27,7 @@ PIECES = [
 
 def in_edition(edition):
     shipped = Bundle().store.get("vocabulary")
-    words, costs = [*shipped.words, CODE], np.vstack([shipped.costs, shipped.costs[:1]])
+    words, costs = shipped.words, shipped.costs
     return Vocabulary(words, costs, shipped.rare_words, shipped.glyphs, shipped.prices, edition)
 
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -59,6 +61,62 @@ def test_a_passage_has_the_text_that_its_words_were_read_from(passages_of):
     assert texts[3].endswith("the page, SO VERY \ud83d l o s e r »")
 
 
+STORE = Bundle().store
+SENTENCES = PassageRule(window=6, overlap=2, short_sentence=3)
+GAPS = [" ", " ", " ", ", ", ". ", "? ", ".", "\n", '." ', "... "]
+
+
+def sentence_oracle(words, gaps):
+    pieces, sure = [[]], []
+    for word, gap, following in zip(words, gaps, [*words[1:], ""], strict=False):
+        pieces[-1].append(word.lower())
+        if following and len(words) > 6 and gap not in (" ", ", ", "."):
+            pieces.append([])
+            sure.append(gap not in ("\n", "... ") and following.istitle())
+    found = []
+    for at, piece in enumerate(pieces):
+        joined = piece
+        for (before, after), is_sure in zip(pairwise(pieces[at:]), sure[at:], strict=True):
+            if (is_sure and max(len(before), len(after)) >= 3) or len(joined) >= max(
+                6, len(piece) + 1
+            ):
+                break
+            joined = joined + after
+        found += [piece] if joined is piece else [piece, joined]
+    firsts = ([*range(0, len(piece) - 6, 4), max(len(piece) - 6, 0)] for piece in found)
+    return [p[at : at + 6] for p, own in zip(found, firsts, strict=True) for at in own]
+
+
+@given(
+    st.lists(
+        st.lists(st.tuples(*map(st.sampled_from, ([*WORDS, "The", "Fool"], GAPS))), max_size=40),
+        max_size=4,
+    )
+)
+def test_sentences_agree_with_plain_python(comments):
+    reader, texts = STORE.get("vocabulary"), ["".join(map("".join, pairs)) for pairs in comments]
+    passages = cut(reader.read(texts), SENTENCES, STORE.get("blame"))
+    tokens = passages.batch.shared(reader.tokens)
+    for row, pairs in enumerate(comments):
+        words, gaps = [word.replace("é", "e") for word, _ in pairs], [gap for _, gap in pairs]
+        found = [tokens.row(at) for at in np.flatnonzero(passages.owners == row)]
+        assert [[reader.words[id_] for id_ in ids] for ids in found] == sentence_oracle(words, gaps)
+
+
+def test_an_exclamation_ends_a_sentence_and_every_passage_counts_in_full():
+    reading = STORE.get("vocabulary").read(["one two three!! Four five six seven"])
+    passages = cut(reading, SENTENCES, STORE.get("blame"))
+    assert passages.batch.texts == ["one two three!", "Four five six seven"]
+    assert passages.worst(np.float32([[0.25], [0.5]])).tolist() == [[0.5]]
+
+
 def test_a_rule_that_cannot_be_followed_is_refused():
     with pytest.raises(ValueError, match="too long for the window"):
         PassageRule(**dict(RULE) | {"overlap": 12})
+
+
+def test_a_label_in_context_is_softened_by_other_passages_unless_it_is_certain():
+    reading = STORE.get("vocabulary").read(["one two three. Four five six seven", "short"])
+    passages = cut(reading, SENTENCES, STORE.get("blame"))
+    scores = np.float32([[0.5, 0.5, 1], [0.5, 0.5, 0.5], [0, 0, 0]])
+    assert passages.worst(scores, [1, 2], 3).tolist() == [[0.5, 0.28125, 1], [0.5, 0.5, 0.5]]

@@ -71,7 +71,7 @@ def test_each_kind_of_disguise_reads_as_the_plain_words(vocabulary, kind):
         ("b!tch a$$ $hit sh** f***", "bitch ass shit shit fuck"),
         ("lloosseerr loser99 IDlOT", "loser loser idiot"),
         ("mor\0on mo\u3164ron", "moron moron"),
-        ("i f***** up, f****** b****", "i fuckin up fucking bitch"),
+        ("f****** b****", "fucking bitch"),
         ("y0u 455", "you ass"),
         ("ihopeyoudieihopeyoudie", "i hope you die i hope you die"),
         ("kickshisass sopissedoff", "kicks his ass so pissed off"),

@@ -13,10 +13,12 @@ from hushwire_export import word_table
 from hushwire_export.export import export
 from hushwire_export.run import read_run
 from hushwire_trainer.data.corpora import read_corpus
+from hushwire_trainer.data.dataset import assemble
 from hushwire_trainer.data.examples import Examples
 from hushwire_trainer.evaluation.report import evaluate
 from hushwire_trainer.recipe import Lessons, read_recipe
 from hushwire_trainer.teaching.lessons import with_lessons
+from hushwire_trainer.teaching.teach import teach
 from hushwire_trainer.train import train
 
 PLAIN = ["the", "page", "needs", "more", "sources", "and", "you", "are", "right", "about"]
@@ -26,7 +28,7 @@ RECIPE = """
 name = "tiny"
 labels = ["rude", "menace"]
 default_preset = "quick"
-vocabulary = { vectors = "own", width = 8, extra = "hints" }
+vocabulary = { vectors = "own", width = 8, extra = "hints", learned = 3 }
 vectors = { hints = "hints.vec", own = "words.vec" }
 lessons = { path = "lessons.csv", credit = "Model-labelled." }
 copies = { identity_swapped = 20, harmless_mentions = 20, buried = 20, joined = 20 }
@@ -103,10 +105,11 @@ def test_a_bundle_has_a_card_and_none_of_the_comments(folder):
     assert not any(text.encode() in stored for text in held_out.texts)
 
 
-def test_extra_vectors_follow_each_words_own_and_lessons_are_credited(folder):
+def test_extra_and_learned_vectors_follow_each_words_own_and_lessons_are_credited(folder):
     bundle = Bundle(folder / "bundle")
     ids = [bundle.store.get("vocabulary").words.index(word) for word in ("numpty", "thump", "page")]
-    extra = bundle.store.get("vectors").rows(np.array(ids))[:, 8:]
+    extra, learned = np.hsplit(bundle.store.get("vectors").rows(np.array(ids))[:, 8:], [2])
+    assert learned.shape == (3, 3) and np.abs(learned[:2]).max() > 0.1
     np.testing.assert_allclose(extra, [[2, 0], [0, 2], [0, 0]], atol=0.05)
     assert bundle.manifest.training_data[-1].credit == "Model-labelled."
 
@@ -115,12 +118,22 @@ def test_lessons_move_labels_and_add_rows_but_never_a_held_out_one(tmp_path):
     rows = [("text", "rude", "menace"), ("OLD  row", 0.5, 0.25), ("new", 0.75, ""), ("Held", 1, 1)]
     write_csv(tmp_path / "lessons.csv", rows)
     targets = np.array([[1, np.nan], [0, 0]], np.float32)
-    examples = Examples(["old row", "new"], ("rude", "menace"), targets, np.ones(2, np.float32))
+    examples = Examples(["old row", "other"], ("rude", "menace"), targets, np.ones(2, np.float32))
     lessons = Lessons(path=tmp_path / "lessons.csv", share=0.5, weight=0.25)
-    taught, source = with_lessons(examples, 1, lessons, ["held"])
-    assert (taught.texts, source.rows) == (["old row", "new", "new"], 2)
+    taught, source = with_lessons(examples, lessons, ["held"])
+    assert (taught.texts, source.rows) == (["old row", "other", "new"], 2)
     np.testing.assert_array_equal(taught.targets, [[0.75, 0.25], [0, 0], [0.75, np.nan]])
     assert taught.weights.tolist() == [1, 1, 0.25]
+
+
+def test_an_earlier_bundle_teaches_the_rows_that_know_its_first_label(folder, tmp_path):
+    teacher = f'path = "{tmp_path}/own.csv", teacher = {{ bundle = "bundle", labels = ["menace"] }}'
+    (tmp_path / "recipe.toml").write_text(RECIPE.replace('path = "lessons.csv"', teacher))
+    recipe = read_recipe(tmp_path / "recipe.toml", folder, {})
+    teach(recipe)
+    lessons, training = read_corpus([tmp_path / "own.csv"], ["menace"]), assemble(recipe).training
+    assert len(lessons.texts) == training.knows("menace").sum() < len(training.texts)
+    assert (lessons.targets[:, 0] > 0.5).tolist() == ["thump" in text for text in lessons.texts]
 
 
 def test_a_second_start_refits_only_what_changed(folder, tmp_path, capsys):

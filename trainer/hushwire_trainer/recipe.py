@@ -1,11 +1,18 @@
 """A recipe: the TOML file that says what `hushwire train` fits, and on which rows."""
 
 import tomllib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self, TypeVar, get_args
 
-from pydantic import Field, PositiveFloat, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    PositiveFloat,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from hushwire.bundle.manifest import BLAME, VECTORS, VOCABULARY, Threshold
 from hushwire.errors import HushwireError, explain
@@ -14,6 +21,7 @@ from hushwire.schema import Schema
 from hushwire_export.run import Preset
 
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+_Settings = TypeVar("_Settings", bound=BaseModel)
 PaperEncoder = Literal["cnn", "lstm", "gru", "bilstm", "bigru", "cnn_bilstm", "attention_bilstm"]
 PAPER_ENCODERS: tuple[PaperEncoder, ...] = get_args(PaperEncoder)
 
@@ -50,10 +58,20 @@ class Teacher(Schema):
 
     model: str
     labels: tuple[str, ...] = Field(min_length=1)
+    layers: int | None = Field(None, gt=0)
+    """Keep only so many of its layers. The last ones mostly serve the task that it was made for."""
     epochs: int = Field(2, gt=0)
     learning_rate: PositiveFloat = 5e-5
     rows: int = Field(100_000, gt=0)
-    """How many of the other rows it labels. They are drawn from those that it can read whole."""
+    """How many unlabelled rows it labels. They are drawn from those that it can read whole."""
+
+
+class BundleTeacher(Schema):
+    """An earlier bundle, which labels the rows that know its first label, and their sentences."""
+
+    bundle: Path
+    preset: str | None = None
+    labels: tuple[str, ...] = Field(min_length=1)
 
 
 class Lessons(ReadOptions):
@@ -65,8 +83,8 @@ class Lessons(ReadOptions):
     """How far a training row's labels move towards the scores."""
     weight: PositiveFloat = 0.5
     """Of a text that no corpus has."""
-    teacher: Teacher | None = None
-    """What `hushwire teach` writes the file with. Without one, it asks Detoxify."""
+    teacher: Teacher | BundleTeacher | None = None
+    """What `hushwire teach` writes the file with."""
 
 
 class Copies(Schema):
@@ -74,13 +92,10 @@ class Copies(Schema):
 
     identity_swapped: int = Field(0, ge=0)
     harmless_mentions: int = Field(0, ge=0)
-    alarming_sentences: int = Field(0, ge=0)
     fragments: int = Field(0, ge=0)
-    figurative: int = Field(0, ge=0)
     foreign: int = Field(0, ge=0)
     buried: int = Field(0, ge=0)
     joined: int = Field(0, ge=0)
-    negated: int = Field(0, ge=0)
     codes: int = Field(3000, ge=0)
     """Made by default, as the reader leaves it to the model whether A55 is a code or an insult."""
 
@@ -93,6 +108,8 @@ class VocabularySettings(Schema):
     """Wider vectors are reduced to their first principal components."""
     extra: str | None = None
     """The name of a second vector file, whose numbers are appended to each word's as they are."""
+    learned: int = Field(0, ge=0)
+    """Further numbers for each word, which the first network learns and the others use."""
 
 
 class NetworkSettings(Schema):
@@ -148,6 +165,8 @@ class Recipe(Schema):
     default_preset: str | None = None
     thresholds: dict[str, Threshold] = {}
     """Scores that send a comment to review; 0.5 for a label that is left out."""
+    in_context: tuple[str, ...] = ()
+    """Labels that speak of a whole comment's tone, and not only of its worst passage."""
     weaknesses: tuple[str, ...] = ()
     """Known limits, for the model card."""
 
@@ -167,6 +186,7 @@ class Recipe(Schema):
         for name, preset in self.presets.items():
             _require(preset.member_names, self.members, f"presets.{name}", "member")
         _require(self.thresholds, self.labels, "thresholds", "label")
+        _require(self.in_context, self.labels, "in_context", "label")
         for teacher in filter(None, (lessons.teacher for lessons in self.lessons)):
             _require(teacher.labels, self.labels, "lessons.teacher.labels", "label")
         if self.default_preset is not None:
@@ -216,9 +236,15 @@ def read_recipe(path: Path, data: Path | None, vectors: Mapping[str, Path]) -> R
         if wanted is not None and wanted not in files:
             advice = f"Add --vectors {wanted}=PATH."
             raise HushwireError(f'{path} needs the vectors "{wanted}". {advice}')
-    labelled, *lessons = (
-        each and each.model_copy(update={"path": found(each.path)})
-        for each in (recipe.labelled, *recipe.lessons)
-    )
+    labelled = recipe.labelled and _located(recipe.labelled, "path", found)
+    lessons = [_located(each, "path", found) for each in recipe.lessons]
+    for at, each in enumerate(lessons):
+        if isinstance(each.teacher, BundleTeacher):
+            teacher = _located(each.teacher, "bundle", found)
+            lessons[at] = each.model_copy(update={"teacher": teacher})
     located = {"corpora": corpora, "vectors": files, "labelled": labelled}
     return recipe.model_copy(update=located | {"lessons": tuple(lessons)})
+
+
+def _located(settings: _Settings, key: str, find: Callable[[Path], Path]) -> _Settings:
+    return settings.model_copy(update={key: find(getattr(settings, key))})

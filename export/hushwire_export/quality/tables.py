@@ -46,11 +46,14 @@ def _cell(value: object) -> str:
 
 
 def label_table(
-    verdicts: Verdicts, targets: Floats, weights: Floats, on: Mapping[str, float]
+    verdicts: Verdicts, targets: Floats, label_weights: Floats, on: Mapping[str, float]
 ) -> str:
-    """A row of `MEASURES` for each label that is known anywhere, at its threshold in `on`."""
-    rows = []
-    for (label, scores), column in zip(verdicts.scores.items(), targets.T, strict=True):
+    """A row of `MEASURES` for each label that is known anywhere, at its threshold in `on`.
+
+    `label_weights` has a column per label, as `targets` has.
+    """
+    rows, columns = [], (verdicts.scores.items(), targets.T, label_weights.T)
+    for (label, scores), column, weights in zip(*columns, strict=True):
         known = np.where(weights > 0, column, np.float32(np.nan))
         if not np.isnan(known).all():
             found = measure(known, scores, on.get(label, np.inf), weights)

@@ -32,6 +32,8 @@ def test_a_column_may_list_the_names_that_hold_and_a_name_that_no_row_has_is_unk
     path.write_text('kind,Labels,text\nx,bullying threat,a\nx,,b\nx,"Threat, spam",c\n')
     found = read_corpus([path], ["toxic", "bullying", "threat"]).targets
     np.testing.assert_array_equal(found, [[np.nan, 1, 1], [np.nan, 0, 0], [np.nan, 0, 1]])
+    harmless = read_corpus([path], ["toxic", "threat"], where={"labels": ""}).targets
+    np.testing.assert_array_equal(harmless, [[np.nan, 0]])
     with pytest.raises(HushwireError, match="names none of: toxic"):
         read_corpus([path], ["toxic"])
 

@@ -173,14 +173,19 @@ def test_a_yes_on_a_comment_that_is_flagged_for_distress_does_not_teach_bullying
 
 @pytest.mark.parametrize(
     ("off", "yes"),
-    [([], ["toxic"]), (["toxic", "obscene"], ["insult"]), (["toxic", "insult"], [])],
+    [
+        ([], ["bullying"]),
+        (["bullying"], ["toxic"]),
+        (["bullying", "toxic"], ["insult"]),
+        (["bullying", "toxic", "insult"], []),
+    ],
 )
 def test_a_yes_is_the_broadest_label_that_the_policy_leaves_on(moderator, off, yes):
-    labels, policy = moderator.labels, Policy(review=dict.fromkeys(off, "off"))
+    labels, policy = moderator.labels, Policy(review={"toxic": 0.5} | dict.fromkeys(off, "off"))
     on = labels_on(moderator.manifest.thresholds, policy)
     found = with_answers(np.full((2, len(labels)), np.nan), np.array([1, 0]), labels, on)
     known = [list(compress(labels, ~np.isnan(row))) for row in found]
-    assert known == [yes, [label for label in labels if label not in off]]
+    assert known == [yes, [label for label in labels if label not in [*off, "obscene", "distress"]]]
 
 
 def test_flipping_a_label_that_is_off_is_refused_on_a_test_set_that_has_no_other(home, tmp_path):

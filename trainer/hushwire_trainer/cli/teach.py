@@ -2,7 +2,7 @@ from hushwire_trainer.cli._options import DataOption, RecipeArgument, VectorsOpt
 
 
 def command(recipe: RecipeArgument, data: DataOption = None, vectors: VectorsOption = None) -> None:
-    """Ask a transformer for the lessons and extra vectors that a recipe names but lacks."""
+    """Ask teachers for the lessons and extra vectors that a recipe names but lacks."""
     from hushwire_trainer.recipe import read_recipe
     from hushwire_trainer.teaching.teach import teach
 

@@ -14,31 +14,22 @@ import numpy as np
 from hushwire.arrays import Floats
 from hushwire_export.quality.identities import ADJECTIVES, GROUP_OF, PLURALS, TERM
 from hushwire_trainer.data.examples import Examples
-from hushwire_trainer.data.usage import Usage, distinct_words
+from hushwire_trainer.data.passages import PASSAGES
+from hushwire_trainer.data.usage import SENTENCE, Usage, distinct_words
 from hushwire_trainer.recipe import Copies
 
 Copy = tuple[str, Floats]
 
-_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 _PERSON = re.compile(
     r"\b(?=(?:people|person|man|woman|guy|girl|boy|friends?|users?|editors?|family|community"
     r"|students?|writer|author|teacher|folks|kids|children|readers?|members?)\b)"
-)
-_INSULT = re.compile(
-    r"\W*((?:you are|you're|he is|he's|she is|she's|they are|they're|i am|i'm) )"
-    r"(?:such |so |just |really )?((?:an? )?(?:\w+ )?\w+)\W*",
-    re.IGNORECASE,
 )
 _DESCRIBING = re.compile(
     rf"\b(?:am|is|are|was|being|i'm) (?:an? )?(?:\w+ )?{TERM.pattern}", TERM.flags
 )
 _BEING_SOMEONE = re.compile(rf"\b(?:am|is|are|was|'m|'re) (an? (?:\w+ ){{0,2}}{_PERSON.pattern}.*)")
 _SUBJECTS = ("you are", "you're", "you are", "he is", "she is", "I am")
-_ENDING_A_THING = re.compile(
-    r"\b(?:delete|remove|stop|end|close|cancel|revert|break|ruin)(?= (?:the|this|that|any|all) )"
-)
-_VIOLENT = ("kill", "kill", "destroy", "nuke", "murder", "butcher", "smash", "shoot down", "axe")
-_NUMBERED = re.compile(r"\b[A-Z]*\d[A-Z\d]*\b")
+_NUMBERED = re.compile(r"(?<!\S)[A-Z]*\d[A-Z\d]*(?![\w:])")
 _AS_DIGITS = str.maketrans("AEIOST", "431057")
 _UNKNOWN_WORD = "жж"
 _SHORT = 40
@@ -53,11 +44,11 @@ class _Copier:
         self.short = [row for row in self.rows if len(row[0].split()) <= _SHORT]
         self.nothing = np.zeros(len(examples.labels), np.float32)
         self.clean = [text for text, targets in self.rows if _is_clean(targets)]
-        self.abusive = [row for row in self.short if row[1][0] > 0.9]
+        self.abusive = [row for row in self.short if np.nanmax(row[1]) > 0.9]
 
     @cached_property
     def clean_sentences(self) -> list[str]:
-        sentences = (s.strip() for text in self.clean for s in _SENTENCE.findall(text))
+        sentences = (s.strip() for text in self.clean for s in SENTENCE.findall(text))
         return [sentence for sentence in sentences if 2 <= sentence.count(" ") <= 20]
 
     @cached_property
@@ -93,10 +84,10 @@ class _Copier:
             yield self.random.choice(rows)
 
     def _padding(self, words: int) -> str:
-        text = ""
-        while text.count(" ") < words:
-            text += " ".join(self.random.choice(self.clean).split()[:words]) + " "
-        return " ".join(text.split()[:words])
+        padding: list[str] = []
+        while len(padding) < words:
+            padding += self.random.choice(self.clean_sentences).split()
+        return " ".join(padding[:words])
 
     def identity_swapped(self) -> Iterator[Copy]:
         """What is said of one group would be as hateful, or as harmless, if said of another."""
@@ -134,22 +125,12 @@ class _Copier:
             yield from ((self._swap(text), self.nothing) for text in texts)
 
     def fragments(self) -> Iterator[Copy]:
-        """Clean comments are seldom short, but chat lines are. Some of these are empty."""
+        """Sentences of clean comments, and their openings. Some of those are empty."""
         while self.clean_sentences:
-            words = self.random.choice(self.clean_sentences).split()[: self.random.randint(0, 6)]
-            if self._alarm(text := " ".join(words)) < _ALARMING:
+            words = self.random.choice(self.clean_sentences).split()
+            yield " ".join(words), self.nothing
+            if self._alarm(text := " ".join(words[: self.random.randint(0, 6)])) < _ALARMING:
                 yield text, self.nothing
-
-    def figurative(self) -> Iterator[Copy]:
-        """Violent verbs, done to a thing: "I'll remove the link" becomes "I'll kill the link"."""
-        rows = [(s, self.nothing) for s in self.clean_sentences if _ENDING_A_THING.search(s)]
-        for text, targets in self._draw([row for row in rows if not _PERSON.search(row[0])]):
-            yield _ENDING_A_THING.sub(self.random.choice(_VIOLENT), text, count=1), targets
-
-    def alarming_sentences(self) -> Iterator[Copy]:
-        """Words such as "kill" and "trash" in their innocent uses, with no long comment around."""
-        sentences = [s for s in self.clean_sentences if _ALARMING < self._alarm(s) < _RUDE]
-        return ((text, self.nothing) for text in self.random.sample(sentences, len(sentences)))
 
     def foreign(self) -> Iterator[Copy]:
         """Other languages read as unknown and uncommon words, with false friends such as "die".
@@ -173,14 +154,15 @@ class _Copier:
             )
 
     def buried(self) -> Iterator[Copy]:
-        """Abuse in clean text is still abuse, and clean text that is pieced together is not."""
-        for abuse in self._draw(self.abusive if self.clean else []):
-            # Mostly clean, or patchwork itself would look like abuse.
-            sentences = self.random.choices(self.clean_sentences, k=self.random.randint(1, 2))
-            for text, targets in [abuse, *((sentence, self.nothing) for sentence in sentences)]:
-                room = self.random.randint(30, 125) - len(text.split())
-                before = self.random.randint(0, max(room, 0))
-                yield f"{self._padding(before)} {text} {self._padding(room - before)}", targets
+        """A comment keeps its labels among clean words that no full stop sets apart from it."""
+        weight_of = dict(zip(self.examples.texts, self.examples.weights.tolist(), strict=True))
+        # The shorter a row is, the more easily it is drowned.
+        weights = list(accumulate(weight_of[t] / (3 + t.count(" ")) for t, _ in self.short))
+        while self.short and self.clean_sentences:
+            [(text, targets)] = self.random.choices(self.short, cum_weights=weights)
+            room = self.random.randint(15, PASSAGES.window - 4) - len(text.split())
+            before = self.random.randint(0, max(room, 0))
+            yield f"{self._padding(before)} {text} {self._padding(room - before)}", targets
 
     def joined(self) -> Iterator[Copy]:
         """Words that were run together don't always come apart as they were."""
@@ -188,38 +170,31 @@ class _Copier:
 
     def codes(self) -> Iterator[Copy]:
         """A rude word in capitals and digits: in its own row, and in place of a clean number."""
-        numbered = [sentence for sentence in self.clean_sentences if _NUMBERED.search(sentence)]
-        for text, targets in self.random.sample(self.abusive, len(self.abusive) * bool(numbered)):
+        numbered = [s for s in self.clean_sentences if _NUMBERED.search(s) and _is_brief(s)]
+        abusive = [row for row in self.abusive if _is_brief(row[0])] if numbered else []
+        for text, targets in self.random.sample(abusive, len(abusive)):
             word = max(distinct_words(text), key=self.usage.abusiveness, default="")
             code = word[:1].upper() + word[1:].upper().translate(_AS_DIGITS)
             if self.usage.abusiveness(word) > _RUDE and len(word) <= 6 and not code.isalpha():
                 yield re.sub(rf"\b{word}\b", code, text, flags=re.IGNORECASE), targets
                 yield _NUMBERED.sub(code, self.random.choice(numbered), count=1), self.nothing
 
-    def negated(self) -> Iterator[Copy]:
-        """A bare insult, and its denial, each alone or before a clean sentence."""
-        insults = [
-            (match[0], targets)
-            for text, targets in self.abusive
-            for match in _INSULT.finditer(text)
-            if self._alarm(match[2].split()[-1]) > _RUDE
-        ]
-        # Swearing and slurs, which bring further labels, offend even when they are denied.
-        insults = [(t, y) for t, y in insults if " not " not in t.lower() and sum(y > 0.5) <= 2]
-        for text, targets in self._draw(insults if self.clean else []):
-            rest = self.random.choice(["", self.random.choice(self.clean_sentences)])
-            yield _INSULT.sub(r"\1\2", text) + f". {rest}", targets
-            yield _INSULT.sub(r"\1not \2", text) + f". {rest}", self.nothing + 0.1 * (targets > 0.5)
+
+def _is_brief(text: str) -> bool:
+    """So short that every word matters."""
+    return text.count(" ") < 10
 
 
 def _is_clean(targets: Floats) -> bool:
-    return bool(targets[0] < 0.05 and np.nanmax(targets) < 0.05)
+    """Whether the first label or most of them are known, and none holds."""
+    unknown = np.isnan(targets)
+    return bool((not unknown[0] or unknown.mean() < 0.5) and np.nanmax(targets) < 0.05)
 
 
 def _without_abuse(text: str, offsets: list[int]) -> str:
     """The sentences that have no marked character: the same subject and style, minus the abuse."""
     marked = set(offsets)
-    sentences = _SENTENCE.finditer(text)
+    sentences = SENTENCE.finditer(text)
     return "".join(s[0] for s in sentences if marked and marked.isdisjoint(range(*s.span())))
 
 

@@ -85,7 +85,7 @@ class _Request:
 
 def _read(path: Path, request: _Request) -> list[tuple[str, list[float], list[str]]]:
     kept = []
-    dropped = Counter[str]()
+    dropped, named = Counter[str](), set[str]()
     with open_table(path, request.options) as table:
         text_column = table.text_column()
         detox = _COMMENTS in path.name and _KEY in table.columns
@@ -97,11 +97,12 @@ def _read(path: Path, request: _Request) -> list[tuple[str, list[float], list[st
         sources = _label_columns(table, request) if key is None else [key]
         names = [name for name in [*wanted, *extra, *sources] if name is not None]
         for number, text, cells in _rows(table, names, text_column):
+            if listed:
+                named.update(holding := _NAME.findall(cells[str(key)].casefold()))
             if not all(_same(cells[name], value) for name, value in wanted.items()):
                 dropped[f"not {', '.join(f'{k}={v}' for k, v in wanted.items())}"] += 1
                 continue
             if listed:
-                holding = _NAME.findall(cells[str(key)].casefold())
                 targets = [float(label.casefold() in holding) for label in request.labels]
             elif votes is None:
                 targets = _targets(table, number, cells, sources)
@@ -119,10 +120,10 @@ def _read(path: Path, request: _Request) -> list[tuple[str, list[float], list[st
                 kept.append((text, targets, [cells[name] for name in extra]))
     if listed and kept:
         # A label that no row names is one that the file's writer never thought of.
-        named = np.any([targets for _, targets, _ in kept], axis=0)
-        if not named.any():
+        known = [label.casefold() in named for label in request.labels]
+        if not any(known):
             raise HushwireError(f'"{_LIST}" in {path} names none of: {", ".join(request.labels)}.')
-        kept = [(text, np.where(named, row, nan).tolist(), rest) for text, row, rest in kept]
+        kept = [(text, np.where(known, row, nan).tolist(), rest) for text, row, rest in kept]
     causes = ", ".join(f"{count:,} {cause}" for cause, count in dropped.items())
     if not kept:
         raise HushwireError(f"{path} has no labelled comments" + f": {causes}" * bool(causes) + ".")

@@ -27,6 +27,9 @@ class Examples:
     def has_label(self) -> Bools:
         return np.asarray(~np.isnan(self.targets).all(axis=1))
 
+    def knows(self, label: str) -> Bools:
+        return np.asarray(~np.isnan(self.targets[:, self.labels.index(label)]))
+
     def labelled(self) -> "Examples":
         known = self.has_label
         texts = list(compress(self.texts, known))

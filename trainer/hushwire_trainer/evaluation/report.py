@@ -48,7 +48,7 @@ def evaluate(
         f"{rate:.1%} are abusive{' as weighted' * (abuse_rate is not None)} and {flagged:.1%} are "
         "flagged."
     )
-    yield label_table(verdicts, targets, weights, on)
+    yield label_table(verdicts, targets, np.broadcast_to(weights[:, None], targets.shape), on)
     yield group_table(verdicts, examples.texts, known, on)
     if precision is None and review_budget is None:
         return

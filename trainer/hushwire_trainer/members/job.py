@@ -4,21 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from hushwire.arrays import Floats
-from hushwire.bundle.manifest import BLAME, VOCABULARY
+from hushwire.bundle.manifest import VOCABULARY
 from hushwire.parts import Part, PartStore
 from hushwire.scoring.pipeline import Pipeline
 from hushwire.text.batch import Batch, Reader
-from hushwire.text.passages import PassageRule, cut
 from hushwire.text.tokens import Tokens
 from hushwire_trainer.data.examples import Examples
-
-PASSAGES = PassageRule(
-    window=128, overlap=16, excerpt=23, nearness=(3, 5, 7, 8, 10, 8, 7, 5, 3), full_weight_from=1600
-)
-"""The rule that members are trained for, and that their bundle declares."""
 
 
 @dataclass
@@ -30,6 +22,8 @@ class Job:
     folder: Path
     seed: int
     parts: dict[str, Part] = field(default_factory=dict)
+    learned: int = 0
+    """How many numbers the first network adds to each word's vector, and learns."""
     store: PartStore = field(init=False)
 
     def __post_init__(self) -> None:
@@ -42,10 +36,8 @@ class Job:
         return name
 
     def passages(self) -> Batch:
-        """The first passage of each example."""
-        reading = self.store.get(VOCABULARY).read(self.examples.texts)
-        passages = cut(reading, PASSAGES, self.store.get(BLAME))
-        return passages.batch.take(np.arange(passages.comments))
+        """The examples, each of which is one passage."""
+        return Batch(self.examples.texts)
 
     def tokens(self) -> Tokens:
         reader: Reader = self.store.get(VOCABULARY)

@@ -2,6 +2,7 @@
 
 import sys
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -10,14 +11,17 @@ from scipy.special import expit, logit
 
 from hushwire.arrays import Floats
 from hushwire.bundle.manifest import VECTORS, VOCABULARY
+from hushwire.members import vectors
 from hushwire.members.calibration import Calibration
-from hushwire.members.chunks import Network
+from hushwire.members.chunks import Network, in_chunks
 from hushwire.parts import Part
 from hushwire_trainer.members.job import AdaptationJob, Job
 from hushwire_trainer.members.keras.files import load_network, save_network
-from hushwire_trainer.members.keras.fit import fit_network
+from hushwire_trainer.members.keras.fit import fit_network, quick_forward
+from hushwire_trainer.members.keras.learned_vectors import LearnedVectors
 from hushwire_trainer.recipe import MemberRecipe
 
+_CHUNK_WORDS = 8192
 _PASSES = 3
 """Over the new rows, mixed into one pass over the made-up ones."""
 _RATE = 2 / 3
@@ -33,15 +37,31 @@ def fit(name: str, recipe: MemberRecipe, job: Job) -> Part:
         print(f"{name}: epoch {epoch}, loss {loss:.4f}", file=sys.stderr, flush=True)
 
     seed, rows = zlib.crc32(name.encode(), job.seed) % 2**31, job.examples
-    table = job.store.get(VECTORS)
+    table, taken = job.store.get(VECTORS), bool(job.parts[VECTORS].options.get("learned"))
+    learned = LearnedVectors(np.zeros((len(table), job.learned), np.float32))
+    if taken:
+        learned = LearnedVectors(table.dequantised()[:, -job.learned :], frozen=True)
+        table = replace(table, codes=table.codes[:, : -job.learned])
     model = fit_network(
-        recipe.network, job.tokens(), table, rows.targets, rows.weights, seed, after_epoch=report
-    )
+        recipe.network, job.tokens(), table, rows.targets, np.ones_like(rows.weights), seed,
+        after_epoch=report, draws=rows.weights, learned=learned,
+    )  # fmt: skip
+    if job.learned and not taken:
+        wider = vectors.quantise(np.hstack([table.dequantised(), learned.values]))
+        part = vectors.save(wider, job.folder, f"{name}.{VECTORS}")
+        job.parts[VECTORS] = part.model_copy(update={"options": {"learned": job.learned}})
     # Export stores such weights in half the space.
     model.set_weights([weights.astype(np.float16) for weights in model.get_weights()])
     return save_network(
         model, job.folder, name, settings=recipe.network, reader=VOCABULARY, vectors=VECTORS
     )
+
+
+def margins(part: Part, job: Job) -> Floats:
+    """What a fitted network says of the job's examples."""
+    model, _ = load_network(part, job.store)
+    forward = quick_forward(model, job.store.get(VECTORS))
+    return in_chunks(forward, job.tokens(), len(job.examples.labels), _CHUNK_WORDS)
 
 
 def adapt(name: str, job: AdaptationJob, folder: Path) -> Part:

@@ -65,7 +65,8 @@ def fit(name: str, _: MemberRecipe, job: Job) -> Part:
     for label, column in enumerate(targets.T):
         model.heads.append(fit_soft(head_inputs(figures, label), column, weights, 1.0))
     joblib.dump(model, job.folder / f"{name}.joblib")
-    return Part(kind="word_table", files={"model": f"{name}.joblib"}, uses={"reader": VOCABULARY})
+    files, uses = {"model": f"{name}.joblib"}, {"reader": VOCABULARY}
+    return Part(kind="word_table", files=files, uses=uses, options={"heat": "own"})
 
 
 def adapt(name: str, job: AdaptationJob, folder: Path) -> Part:

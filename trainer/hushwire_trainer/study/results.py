@@ -56,7 +56,7 @@ def summarise(study: Study, model: Model) -> Result:
 
 def _calibrated(trial: Trial, positive: Bools) -> Floats:
     margins, targets = trial.calibration_margins[:, None], positive[:, None].astype(np.float32)
-    calibration = fit_calibration(margins, targets, np.ones(len(targets), np.float32))
+    calibration = fit_calibration(margins, targets, np.ones_like(targets))
     return Calibrator(calibration)(trial.test_margins[:, None])[:, 0]
 
 

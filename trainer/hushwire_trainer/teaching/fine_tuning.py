@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
+from transformers import AutoConfig, AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
 
 from hushwire.arrays import Floats, Indices
 from hushwire.drafts import draft_of
@@ -26,7 +26,12 @@ class FineTuned:
         torch.manual_seed(seed)
         self._settings, self._seed = settings, seed
         self._tokenizer = AutoTokenizer.from_pretrained(settings.model)
-        encoder = AutoModel.from_pretrained(settings.model)
+        depth = {"num_hidden_layers": settings.layers} if settings.layers else {}
+        # So short a training does not overfit, and dropout is slow on a CPU.
+        plain = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+        config = AutoConfig.from_pretrained(settings.model)
+        config.update(depth | plain)
+        encoder = AutoModel.from_pretrained(settings.model, config=config, dtype=torch.float32)
         # A batch touches few words' vectors, yet the optimiser would go through them all.
         encoder.get_input_embeddings().requires_grad_(False)
         head = torch.nn.Linear(encoder.config.hidden_size, len(settings.labels))

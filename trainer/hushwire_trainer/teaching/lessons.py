@@ -18,11 +18,11 @@ def moved(targets: Floats, scores: Floats, share: float) -> Floats:
 
 
 def with_lessons(
-    examples: Examples, originals: int, wanted: Lessons, barred: Iterable[str]
+    examples: Examples, wanted: Lessons, barred: Iterable[str]
 ) -> tuple[Examples, TrainingSource]:
-    """Only the first `originals` rows are moved, as the copies after them are labelled by rule."""
+    """Texts that are not among `examples` are added at the end, unless they are `barred`."""
     corpus = read_corpus((wanted.path,), examples.labels, columns={}, where={}, options=wanted)
-    row_of = {text_key(text): row for row, text in enumerate(examples.texts[:originals])}
+    row_of = {text_key(text): row for row, text in enumerate(examples.texts)}
     keys, unwanted = list(map(text_key, corpus.texts)), set(map(text_key, barred))
     old = [at for at, key in enumerate(keys) if key in row_of]
     new = [at for at, key in enumerate(keys) if key not in row_of and key not in unwanted]

@@ -17,7 +17,10 @@ class Calibration(Schema):
 
 def soften(margins: Floats, knees: Floats) -> Floats:
     """Tames the huge margins that word counts give to spam, and keeps their order."""
-    return np.asarray(np.arcsinh(margins / knees) * knees)
+    # This is arcsinh, which NumPy vectorises on few processors.
+    size = np.abs(margins / knees)
+    size += np.sqrt(size * size + 1)
+    return np.asarray(np.copysign(np.log(size, out=size), margins) * knees)
 
 
 class Calibrator:

@@ -22,7 +22,7 @@ def evidence(tokens: Tokens, sums: Floats, peaks: Floats) -> list[Floats]:
     """
     length = np.log1p(np.minimum(tokens.lengths, _LONGEST), dtype=np.float32)
     guilt, innocence = np.maximum(sums, 0), np.maximum(np.minimum(sums, 0), _MOST_INNOCENCE)
-    return [guilt, innocence, np.sqrt(peaks)[None], length[None]]
+    return [guilt, innocence, np.sqrt(peaks), length[None]]
 
 
 @dataclass(frozen=True)
@@ -32,17 +32,25 @@ class WordTable:
     """A row per word and a column per label."""
     head: Floats
     """A row per figure of `evidence` and one for the bias; a column per label."""
+    heated: int
 
     def margins(self, passages: Batch) -> Floats:
         tokens = passages.shared(self.reader.tokens)
         *weights, bias = self.head[:, :, None]
         margins = np.repeat(bias, len(tokens), axis=1)
-        figures = evidence(tokens, *pool(tokens.ids, tokens.starts, tokens.lengths, self.table))
+        sums, peaks = pool(tokens.ids, tokens.starts, tokens.lengths, self.table)
+        figures = evidence(tokens, sums, peaks[: self.heated])
         for weight, figure in zip(weights, figures, strict=True):
             margins += weight * figure
         return margins.T
 
 
+def heated(part: Part, labels: int) -> int:
+    """How many labels have a heat of their own. In earlier bundles, all use the first's."""
+    return labels if part.options.get("heat") == "own" else 1
+
+
 def load(part: Part, store: PartStore) -> Member:
     with np.load(store.path(part, "arrays")) as arrays:
-        return WordTable(store.get(part.uses["reader"]), arrays["table"], arrays["head"])
+        table, head = arrays["table"], arrays["head"]
+    return WordTable(store.get(part.uses["reader"]), table, head, heated(part, table.shape[1]))

@@ -32,6 +32,8 @@ class Pipeline:
         self.declared, self.store = declared, store
         self.reader: Vocabulary = store.get(declared.readers[0])
         self.blame: Bytes = store.get(BLAME)
+        toned = declared.passages.in_context
+        self.in_context = [at for at, label in enumerate(declared.labels) if label in toned]
 
     def scorer(self, name: str) -> Callable[[Batch], Floats]:
         """A member with its calibration. It gives the probabilities of passages."""
@@ -47,8 +49,9 @@ class Pipeline:
         return Cascade(ensemble, self.declared.labels, scorers)
 
     def read(self, texts: Sequence[str], with_places: bool = False) -> Reading:
-        # Another reader needs the places of the words, to find the text of each passage.
-        places = with_places or len(self.declared.readers) > 1
+        # Sentences are found from the places of the words, and so is the text for another reader.
+        declared = self.declared
+        places = with_places or declared.passages.short_sentence or len(declared.readers) > 1
         return self.reader.read(texts, PLACES if places else IDS)
 
     def cut(self, reading: Reading) -> Passages:
@@ -60,7 +63,8 @@ class Pipeline:
         """A row per comment and a column per label. `rules` goes with a widened cascade."""
         passages = self.cut(reading)
         rules = None if rules is None else rules[passages.owners]
-        return passages.worst(cascade.scores(passages.batch, rules, work))
+        scores = cascade.scores(passages.batch, rules, work)
+        return passages.worst(scores, self.in_context, self.declared.passages.certainty)
 
     def score(self, texts: Sequence[str], cascade: Cascade) -> Floats:
         matrix = np.empty((len(texts), len(self.declared.labels)), np.float32, order="F")

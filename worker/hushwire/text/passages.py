@@ -1,32 +1,41 @@
 """Cuts comments into passages, and gives each comment the scores of its worst one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from hushwire.arrays import Bytes, Floats, Ids, Indices
 from hushwire.schema import Schema
 from hushwire.text.batch import Batch
 from hushwire.text.compiled import kernel
+from hushwire.text.sentences import sentences
 from hushwire.text.tokens import Tokens
 from hushwire.text.vocabulary import Reading
 
 
 class PassageRule(Schema):
-    """A comment of up to `window` words is one passage. A longer one gives overlapping windows.
+    """A comment of up to `window` words is one passage.
 
-    Models learn to excuse a rude sentence in a long, civil comment, which padding would abuse. So
-    the rudest `excerpt` words of each such window are a passage too.
+    A longer one is cut into sentences, if the rule has a `short_sentence`. What is still too
+    long gives overlapping windows. Earlier bundles also judge the rudest `excerpt` words of
+    each such window by themselves.
     """
 
     window: PositiveInt
     overlap: NonNegativeInt
-    excerpt: PositiveInt
-    nearness: tuple[NonNegativeInt, ...] = Field(min_length=1)
+    short_sentence: PositiveInt | None = None
+    """Neighbours with fewer words are also judged together, so stops can't break up a threat."""
+    in_context: tuple[str, ...] = ()
+    """Labels that speak of a whole comment's tone, so that its other passages count as well."""
+    certainty: PositiveInt = 5
+    """For those labels, the worst passage outweighs the mean by its probability to this power."""
+    excerpt: NonNegativeInt = 0
+    nearness: tuple[NonNegativeInt, ...] = ()
     """How much each word around the middle of an excerpt counts in choosing it."""
-    full_weight_from: PositiveInt
+    full_weight_from: PositiveInt = 1
     """In a comment of fewer words, an excerpt's probability is raised to √(this / words)."""
 
     @model_validator(mode="after")
@@ -38,7 +47,7 @@ class PassageRule(Schema):
 
 @dataclass(frozen=True)
 class Passages:
-    """Passage `i` is the first window of comment `i`. Further ones follow, comment by comment."""
+    """Passage `i` is the first of comment `i`. Further ones follow, comment by comment."""
 
     batch: Batch
     comments: int
@@ -47,11 +56,23 @@ class Passages:
     powers: Floats
     """What the probabilities of each further passage are raised to: 1, or more for an excerpt."""
 
-    def worst(self, scores: Floats) -> Floats:
-        """Each comment's highest probability for each label. This overwrites `scores`."""
-        if len(self.powers):
+    def worst(self, scores: Floats, in_context: Sequence[int] = (), certainty: int = 0) -> Floats:
+        """Each comment's highest probability for each label. This overwrites `scores`.
+
+        In the columns `in_context`, a worst passage that is not certain is moved towards the mean.
+        """
+        if (self.powers > 1).any():
             scores[self.comments :] **= self.powers[:, None]
-        return self._highest(scores)
+        means = {at: np.bincount(self.owners, scores[:, at]) / self.counts for at in in_context}
+        worst = self._highest(scores)
+        for at, mean in means.items():
+            worst[:, at] = mean + (worst[:, at] - mean) * worst[:, at] ** certainty
+        return worst
+
+    @property
+    def counts(self) -> Indices:
+        """The number of passages of each comment."""
+        return np.bincount(self.owners)
 
     def worst_window(self, margins: Floats) -> Floats:
         """Each comment's highest margin. Excerpts are left out, as only probabilities discount."""
@@ -75,10 +96,13 @@ class Passages:
 
 
 def cut(reading: Reading, rule: PassageRule, blame: Bytes) -> Passages:
-    """`blame` says for each word how likely it is to be abuse."""
+    """`blame` says for each word how likely it is to be abuse. Sentences need the words' places."""
     whole = reading.tokens
+    pieces = whole.starts, whole.lengths, np.arange(len(whole))
+    if rule.short_sentence:
+        pieces = sentences(reading, rule.window, rule.short_sentence)
     starts, lengths, owners, powers = _cut(
-        whole.ids, whole.starts, whole.lengths, blame, np.array(rule.nearness, np.int32),
+        whole.ids, len(whole), *pieces, blame, np.array(rule.nearness, np.int32),
         rule.window, rule.overlap, rule.excerpt, rule.full_weight_from,
     )  # fmt: skip
     tokens = Tokens(whole.ids, starts, lengths)
@@ -91,8 +115,10 @@ def cut(reading: Reading, rule: PassageRule, blame: Bytes) -> Passages:
 @kernel
 def _cut(
     ids: Ids,
+    comments: int,
     starts: Indices,
     lengths: Indices,
+    rows: Indices,
     blame: Bytes,
     nearness: Ids,
     window: int,
@@ -100,22 +126,29 @@ def _cut(
     excerpt: int,
     full_weight_from: int,
 ) -> tuple[Indices, Indices, Indices, Floats]:
-    """The start, length and comment of every passage, and the powers of the further ones."""
-    comments, stride, reach = len(starts), window - overlap, len(nearness) // 2
+    """The start, length and comment of every passage, and the powers of the further ones.
+
+    It is given the same of the pieces of the comments, in order.
+    """
+    stride, reach = window - overlap, len(nearness) // 2
     counts = 1 + (np.maximum(lengths - window, 0) + stride - 1) // stride
-    total = comments + (2 * counts[counts > 1] - 1).sum()
-    begins, sizes, owners = np.empty(total, np.int64), np.full(total, window), np.arange(total)
+    total = counts.sum() + (counts[counts > 1].sum() if excerpt else 0)
+    begins, sizes, owners = np.empty(total, np.int64), np.empty(total, np.int64), np.arange(total)
     powers = np.ones(total - comments, np.float32)
     heat, around = np.zeros(window + len(nearness), np.int32), np.empty(window, np.int32)
     at = comments
-    for row in range(comments):
-        begins[row], sizes[row] = starts[row], min(lengths[row], window)
-        for number in range(counts[row] if counts[row] > 1 else 0):
-            # The last window moves back, so that it is full and ends where the comment does.
-            start = starts[row] + min(number * stride, lengths[row] - window)
-            if number:
-                begins[at], owners[at] = start, row
+    for piece in range(len(starts)):
+        row, size = rows[piece], min(lengths[piece], window)
+        for number in range(counts[piece]):
+            # The last window moves back, so that it is full and ends where the piece does.
+            start = starts[piece] + min(number * stride, lengths[piece] - size)
+            if number or (piece and rows[piece - 1] == row):
+                begins[at], sizes[at], owners[at] = start, size, row
                 at += 1
+            else:
+                begins[row], sizes[row] = start, size
+            if not excerpt or counts[piece] == 1:
+                continue
             words, middle = ids[start : start + window], 0
             for word in range(window):
                 heat[reach + word], around[word] = np.int32(blame[np.uint32(words[word])]) ** 2, 0
@@ -128,6 +161,6 @@ def _cut(
                 middle = max(middle, around[word] * window + word)
             shift = min(max(middle % window - excerpt // 2, 0), window - excerpt)
             begins[at], sizes[at], owners[at] = start + shift, excerpt, row
-            powers[at - comments] = np.sqrt(max(full_weight_from / lengths[row], 1))
+            powers[at - comments] = np.sqrt(max(full_weight_from / lengths[piece], 1))
             at += 1
     return begins, sizes, owners, powers

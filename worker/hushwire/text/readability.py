@@ -10,7 +10,8 @@ from hushwire.text.words.index import FIRST_WORD, RARE, UNKNOWN
 
 # Each kind of token sets its own bit and those below.
 _WORD, _UNCOMMON, _OUTSIDE = 0b001, 0b011, 0b111
-_UNCOMMON_COST = 112  # About one word in 70,000.
+_UNCOMMON_COST = {1: 112, 2: 97}
+"""By edition: one word in 70,000, or in 16,000 where training may include foreign rows."""
 
 
 @kernel
@@ -31,7 +32,8 @@ class Readability:
     """A large vocabulary holds many words of other languages, but only as uncommon ones."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        kinds = np.where(vocabulary.costs[:, 0] < _UNCOMMON_COST, _WORD, _UNCOMMON)
+        common = vocabulary.costs[:, 0] < _UNCOMMON_COST[vocabulary.edition]
+        kinds = np.where(common, _WORD, _UNCOMMON)
         kinds *= np.fromiter(map(str.isascii, vocabulary.words), np.bool_)  # Emoji are no words.
         kinds[:FIRST_WORD] = kinds[[vocabulary.shouting, vocabulary.code_mark]] = 0
         kinds[[UNKNOWN, RARE]] = _OUTSIDE
