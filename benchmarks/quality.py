@@ -21,7 +21,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import scorers
 from benchmarks.disguises import KINDS, bury, disguise
-from hushwire import Moderator
+from hushwire import Moderator, Policy
 from hushwire_export.quality.identities import TERM
 from hushwire_export.quality.tables import calibration_error, markdown_table
 from hushwire_export.run import read_run
@@ -85,10 +85,18 @@ def on_real_comments(judge: Judge, data: Path) -> Iterator[tuple[str, str]]:
     yield "Held-out `help_chat` flagged", _flagged(judge.on(odd, 2))
     if judge.moderator:
         posts = _read(data / "toxic_spans_trial.csv.gz", "text")
-        verdicts = judge.moderator.check_all(posts.text)
-        found = [{at for span in v.spans for at in range(*span)} for v in verdicts]
-        scores = map(character_f1, found, (set(json.loads(cell)) for cell in posts.spans))
-        yield "`toxic_spans_trial`: character F1 of spans", f"{np.mean(list(scores)):.3f}"
+        yield "`toxic_spans_trial`: character F1 of spans", _span_f1(judge.moderator, posts)
+        strict = judge.moderator.with_policy(Policy(review={"toxic": 0.4, "obscene": 0.5}))
+        yield "The same, with rudeness on", _span_f1(strict, posts)
+        flagged = strict.judge(test.text[test.toxic == 1]).flagged
+        yield "Toxic rows of `wikipedia_test` flagged, with rudeness on", f"{flagged.mean():.2%}"
+
+
+def _span_f1(moderator: Moderator, posts: pd.DataFrame) -> str:
+    verdicts = moderator.check_all(posts.text)
+    found = [{at for span in v.spans for at in range(*span)} for v in verdicts]
+    scores = map(character_f1, found, (set(json.loads(cell)) for cell in posts.spans))
+    return f"{np.mean(list(scores)):.3f}"
 
 
 def on_written(judge: Judge, cases: Path) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,10 @@ from hushwire.errors import HushwireError
 from hushwire.members import network
 from hushwire.members.chunks import by_length
 from hushwire.members.device import open_session
+from hushwire.members.kernels import recurrence
 from hushwire.members.kernels.convolution import NEVER, fold, pool
+from hushwire.members.vectors import quantise
+from hushwire.text.tokens import Tokens
 from tests.tiny_networks import (
     TABLE,
     WIDTH,
@@ -130,3 +133,16 @@ def test_serving_imports_neither_tensorflow_nor_onnx():
     code = "import sys, hushwire.members.network; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"keras", "onnx", "tensorflow"} & set(imported)
+
+
+def test_words_past_the_folded_ones_give_the_same_states(monkeypatch):
+    random = np.random.default_rng(0)
+    table = quantise(random.normal(size=(30, 11)).astype(np.float32))
+    shapes = [(11, 24), (8, 24), (2, 24)] * 2
+    weights = [random.normal(size=shape).astype(np.float32) for shape in shapes]
+    tokens = Tokens.from_lengths(np.arange(1, 30, dtype=np.int32), np.array([20, 0, 9]))
+    expected = recurrence.Recurrence.fold(table, weights).pool(tokens)
+    monkeypatch.setattr(recurrence, "FOLDED_WORDS", 5)
+    partly = recurrence.Recurrence.fold(table, weights)
+    assert len(partly.gates) == 5
+    np.testing.assert_allclose(partly.pool(tokens), expected, atol=1e-4)

@@ -73,16 +73,20 @@ def sentence_oracle(words, gaps):
         if following and len(words) > 6 and gap not in (" ", ", ", "."):
             pieces.append([])
             sure.append(gap not in ("\n", "... ") and following.istitle())
-    found = []
+    found, covered = [], 0
     for at, piece in enumerate(pieces):
-        joined = piece
+        found.append(piece)
+        ahead, run = pieces[at + 1 : covered], [piece]
+        if len(ahead) > 1 and sum(map(len, ahead)) >= 3:
+            continue
         for (before, after), is_sure in zip(pairwise(pieces[at:]), sure[at:], strict=True):
-            if (is_sure and max(len(before), len(after)) >= 3) or len(joined) >= max(
-                6, len(piece) + 1
-            ):
+            enough = len(run) > 1 and sum(map(len, run)) >= 6
+            if enough or (is_sure and max(len(before), len(after)) >= 3):
                 break
-            joined = joined + after
-        found += [piece] if joined is piece else [piece, joined]
+            run.append(after)
+        if len(run) > 1:
+            found.append([word for each in run for word in each])
+            covered = at + len(run)
     firsts = ([*range(0, len(piece) - 6, 4), max(len(piece) - 6, 0)] for piece in found)
     return [p[at : at + 6] for p, own in zip(found, firsts, strict=True) for at in own]
 

@@ -26,7 +26,7 @@ def as_passages(comments: Examples, reader: Vocabulary, blame: Bytes) -> tuple[E
     passages = cut(reader.read(comments.texts), PASSAGES, blame)
     owners, targets = passages.owners, comments.targets[passages.owners]
     presence = word_presence(passages.batch.shared(reader.tokens), len(reader))
-    evidence = _evidence(presence, targets, 1 / passages.counts[owners])
+    evidence = _evidence(presence, targets, passages.counts[owners])
     ranks = np.column_stack([_ranks(column, owners) for column in evidence.T])
     holds = targets > _ABSENT
     main = (ranks[:, 0] == 0) | (holds & (ranks == 0)).any(axis=1)
@@ -39,9 +39,10 @@ def as_passages(comments: Examples, reader: Vocabulary, blame: Bytes) -> tuple[E
     return Examples(texts, comments.labels, targets[kept], weights), owners
 
 
-def _evidence(presence: sparse.csr_matrix, targets: Floats, shares: Floats) -> Floats:
+def _evidence(presence: sparse.csr_matrix, targets: Floats, counts: Indices) -> Floats:
     """For each passage and label, how much commoner the label is where its words occur."""
-    holding, known = shares[:, None] * np.nan_to_num(targets), shares[:, None] * ~np.isnan(targets)
+    shares = 1 / counts[:, None]
+    holding, known = shares * np.nan_to_num(targets), shares * ~np.isnan(targets)
     rates = (holding.sum(axis=0) + 1) / (known.sum(axis=0) + 2)
     lift = (presence.T @ holding + rates) / (presence.T @ known + 1) / rates
     return np.asarray(presence @ np.log(np.maximum(lift, 1)) ** 2)

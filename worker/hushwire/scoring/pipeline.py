@@ -17,7 +17,7 @@ from hushwire.text.passages import Passages, cut
 from hushwire.text.vocabulary import Reading, Vocabulary
 from hushwire.text.words.odd_words import IDS, PLACES
 
-_BATCH = 8192
+_BATCH = 2048
 
 
 def batches(count: int) -> list[slice]:

@@ -45,7 +45,7 @@ class Readability:
             tokens.ids, tokens.starts, tokens.lengths, self._kinds
         )
         return (
-            (2 * outside > words) | ((3 * uncommon >= 2 * words) & (outside > 0)),
+            (2 * outside > words) | ((3 * uncommon >= 2 * words) & ((outside > 0) | (words >= 8))),
             int(words.sum()),
             int(outside.sum()),
         )

@@ -51,7 +51,7 @@ def _sentences(
     short: int,
 ) -> tuple[Indices, Indices, Indices]:
     # Pages that are never written cost nothing.
-    found, count = np.empty((3, len(firsts) + 2 * lengths.sum()), np.int64), 0
+    found, count = np.empty((3, len(firsts) + 2 * lengths[lengths > whole].sum()), np.int64), 0
     most = 2 + (lengths.max() if len(lengths) else 0)
     bounds, sure = np.empty(most, np.int64), np.empty(most, np.bool_)
     for row in range(len(firsts)):
@@ -62,11 +62,13 @@ def _sentences(
             if ending != _NO_END:
                 bounds[pieces], sure[pieces] = word, ending == _SURE
                 pieces += 1
-        bounds[pieces] = end
+        bounds[pieces], covered = end, 0
         for piece in range(pieces):
             first, last = bounds[piece], piece + 1
             found[0, count], found[1, count], found[2, count] = first, bounds[last] - first, row
             count += 1
+            if last < covered - 1 and bounds[covered] - bounds[last] >= short:
+                continue  # The last run holds this piece and enough of what follows.
             while last < pieces and (last == piece + 1 or bounds[last] - first < 2 * short):
                 longer = max(bounds[last] - bounds[last - 1], bounds[last + 1] - bounds[last])
                 if sure[last] and longer >= short:
@@ -74,5 +76,5 @@ def _sentences(
                 last += 1
             if last > piece + 1:
                 found[0, count], found[1, count], found[2, count] = first, bounds[last] - first, row
-                count += 1
+                count, covered = count + 1, last
     return found[0, :count], found[1, :count], found[2, :count]

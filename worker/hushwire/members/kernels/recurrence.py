@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hushwire.arrays import Floats, Ids, Indices, aligned
 from hushwire.members.vectors import VectorTable
@@ -12,6 +13,8 @@ from hushwire.text.tokens import PADDING, Tokens
 
 FOLDED_UNITS = range(8, 49, 8)
 """The kernel takes eight units at a time. The weights of more than 48 outgrow the first cache."""
+FOLDED_WORDS = 20_480
+"""The rest are two thirds of a vocabulary, and of the memory, but few words of a comment."""
 
 _ONE, _HALF = np.float32(1), np.float32(0.5)
 _SATURATED = np.float32(7.2)
@@ -23,7 +26,11 @@ _BELOW = tuple(np.array([66, 45045, 7567560, 413513100, 6547290750, 13749310575]
 @dataclass(frozen=True)
 class Recurrence:
     gates: Floats
-    """What each word gives each gate: (word, direction, gate)."""
+    """What each of the commonest words gives each gate: (word, direction, gate)."""
+    table: VectorTable
+    inputs: Floats
+    given: Floats
+    """The input weights and biases of each direction, which other words go through as they come."""
     kernels: Floats
     biases: Floats
     """The recurrent weights of each direction."""
@@ -31,16 +38,20 @@ class Recurrence:
     @classmethod
     def fold(cls, table: VectorTable, weights: Sequence[Floats]) -> "Recurrence":
         """`weights` start with each direction's two kernels and its biases, as in Keras."""
-        given, recurrent = np.stack(weights[2:6:3], axis=1)
-        gates = table.times(np.hstack(weights[0:6:3])).reshape(len(table), *given.shape)
+        given, recurrent = map(np.ascontiguousarray, np.stack(weights[2:6:3], axis=1))
+        common = VectorTable(table.codes[:FOLDED_WORDS], table.scales[:FOLDED_WORDS])
+        gates = common.times(np.hstack(weights[0:6:3])).reshape(len(common), *given.shape)
         gates += given
+        inputs = np.pad(np.stack(weights[0:6:3]), ((0, 0), (0, -table.width % 8), (0, 0)))
         kernels = np.stack(weights[1:6:3], out=aligned(2, *weights[1].shape))
-        return cls(gates, kernels, np.ascontiguousarray(recurrent))
+        return cls(gates, table, inputs, given, kernels, recurrent)
 
     def pool(self, tokens: Tokens) -> Floats:
         """Each unit's highest state in each row, the directions side by side."""
-        rows = (tokens.ids, tokens.starts, tokens.lengths)
-        return _pool(*rows, self.gates, self.kernels, self.biases)
+        return _pool(
+            tokens.ids, tokens.starts, tokens.lengths, self.gates, self.table.codes,
+            self.table.scales, self.inputs, self.given, self.kernels, self.biases,
+        )  # fmt: skip
 
 
 @step
@@ -88,21 +99,37 @@ def _advance(state: Floats, given: Floats, echo: Floats, highest: Floats) -> Non
 
 @kernel
 def _pool(
-    ids: Ids, starts: Indices, lengths: Indices, gates: Floats, kernels: Floats, biases: Floats
+    ids: Ids,
+    starts: Indices,
+    lengths: Indices,
+    gates: Floats,
+    codes: NDArray[np.int8],
+    scales: Floats,
+    inputs: Floats,
+    given: Floats,
+    kernels: Floats,
+    biases: Floats,
 ) -> Floats:
     units = kernels.shape[1]
     pooled = np.full((len(starts), 2, units), -_ONE)
     state, echo = np.empty(units, np.float32), np.empty(3 * units, np.float32)
+    vector, rare = np.zeros(inputs.shape[1], np.float32), np.empty_like(echo)
     # One direction at a time, so that its weights stay in the cache.
     for way in range(2):
         for row in range(len(starts)):
             state[:] = 0
             for count in range(lengths[row]):
                 word = np.uint32(ids[starts[row] + (lengths[row] - 1 - count if way else count)])
-                if word >= len(gates):
+                if word >= len(codes):
                     raise IndexError("a word id lies outside the table of vectors")
                 _multiply(state, kernels[way], biases[way], echo)
-                _advance(state, gates[word, way], echo, pooled[row, way])
+                if word < len(gates):
+                    _advance(state, gates[word, way], echo, pooled[row, way])
+                    continue
+                for at in range(codes.shape[1]):
+                    vector[at] = codes[word, at] * scales[word]
+                _multiply(vector, inputs[way], given[way], rare)
+                _advance(state, rare, echo, pooled[row, way])
             if not lengths[row]:  # Keras reads one step of padding, and masks it by taking 1 off.
                 _advance(state, gates[PADDING, way], biases[way].copy(), pooled[row, way])
                 for unit in range(units):
