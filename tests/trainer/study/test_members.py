@@ -18,6 +18,7 @@ from hushwire_export.export import export
 from hushwire_export.parity import original
 from hushwire_export.run import read_run
 from hushwire_trainer.data.examples import Examples
+from hushwire_trainer.data.passages import PASSAGES
 from hushwire_trainer.members.job import Job
 from hushwire_trainer.members.paper.grid import MODELS
 from hushwire_trainer.members.paper.models import fit
@@ -26,7 +27,7 @@ from hushwire_trainer.train import train
 from tests.trainer.study.samples import comments, write_corpus, write_vectors
 
 pytestmark = pytest.mark.xdist_group("study members")
-ODD = ["", "the", "zebra", "😀 \ud83d", "idiot " * 128, "page " * 40 + "moron"]
+ODD = ["", "the", "zebra", "😀 \ud83d", "idiot " * PASSAGES.window, "page " * 40 + "moron"]
 TEXTS = [*comments(20, seed=1)[0], *ODD]
 
 
